@@ -33,3 +33,17 @@ def test_a_hostile_user_cannot_spoil_the_shared_model(halves):
         site.learn(good, "spam", "mallory@example.test")
         site.learn(bad, "ham", "mallory@example.test")
     assert share(site, ham, "ham") > 0.99 and share(site, spam, "spam") > 0.95
+
+
+def test_one_users_flood_of_true_spam_junks_nobodys_good_mail(halves):
+    site, _, ham = halves
+    for _, _, raw in list(read_index(corpus("phishing") / "index"))[:600]:
+        site.learn(raw, "spam", "ann@example.test")
+    assert share(site, ham, "spam", "bob@example.test") < 0.003
+
+
+def test_one_users_flood_of_good_mail_lets_no_spam_through(halves):
+    site, spam, _ = halves
+    report = "From: root@host.example\nSubject: Cron <root@host> backup {0}\n\nCopied {0} files.\n"
+    site.train([(report.format(n).encode(), "ham") for n in range(1000)], "ann@example.test")
+    assert share(site, spam, "spam", "bob@example.test") > 0.95

@@ -16,6 +16,7 @@ _BITS = 17  # 512 KiB a user
 MAX_SHARED_STEP = 0.2  # how far one label moves the shared score of its message
 _ALLOWANCE = 3.0  # how far all of a user's labels do, until others' labels have refilled it
 _REFILL = 0.01  # for each label from somebody else
+_COUNT_PRICE = 0.2  # of a label that enters the counts, which shift every other score
 _AGREEING_PRICE = 0.1  # a step the way that the shared model already leans is cheaper
 
 
@@ -34,18 +35,18 @@ class PersonalModel:
         others = max(shared.spam + shared.ham - self._shared_labels, 0)
         self._spent = max(self._spent - _REFILL * others, 0.0)
         before = shared.score(features)
-        agrees = y * before > 0
-        price = _AGREEING_PRICE if agrees or not shared.is_mature else 1.0
-        step = min(MAX_SHARED_STEP, (_ALLOWANCE - self._spent) / price)
         # A label against the model's lean would reach further through the counts than any step.
-        counted = agrees or not shared.is_mature
+        is_cheap = y * before > 0 or not shared.is_mature
+        counted = not shared.is_mature or (is_cheap and self._spent + _COUNT_PRICE <= _ALLOWANCE)
         if counted:
             shared.count(features, y)
-        moved = y * (shared.score(features) - before)
-        wanted = max(min(step, 1 - y * before), 0.0)
-        if moved < wanted or (moved > MAX_SHARED_STEP and shared.is_mature):
-            shared.move(features, y * (wanted - moved))
-        self._spent += price * wanted
+            self._spent = min(self._spent + _COUNT_PRICE, _ALLOWANCE)
+        price = _AGREEING_PRICE if is_cheap else 1.0
+        room = min(MAX_SHARED_STEP, 1 - y * before) - y * (shared.score(features) - before)
+        step = min(room, (_ALLOWANCE - self._spent) / price)
+        if step > 0:
+            shared.move(features, y * step)
+            self._spent += price * step
         self._shared_labels = shared.spam + shared.ham
         return counted
 
