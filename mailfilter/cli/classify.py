@@ -78,6 +78,7 @@ def classify_command(
 @click.argument("source", required=False, type=PATH)
 @click.option("--id", "message_id", metavar="ID", help="A message's X-Mailfilter-Id.")
 @click.option("--top", type=click.IntRange(1), default=20, show_default=True, help="Clues to show.")
+@click.option("--read", "reading", is_flag=True, help="Show what was read, instead of the clues.")
 @user_option
 @json_option
 @click.pass_obj
@@ -86,20 +87,26 @@ def explain_command(
     source: str | None,
     message_id: str | None,
     top: int,
+    reading: bool,
     user: str | None,
     as_json: bool,
 ) -> None:
     """Show the words and pairs that moved a message's score."""
+    from mailfilter.cli.reading import print_reading
     from mailfilter.mail.reader import read
 
     if (source is None) == (message_id is None):
         raise click.UsageError("name either a SOURCE or an --id")
-    spam_filter = invocation.spam_filter()
-    owner = named_user(user, spam_filter.settings)
     if message_id is not None:
-        messages = iter([(message_id, spam_filter.recall(message_id))])
+        messages = iter([(message_id, invocation.spam_filter().recall(message_id))])
     else:
         messages = ((name, read(raw)) for name, raw in all_mail([source or "-"]))
+    if reading:
+        for name, message in messages:
+            print_reading(name, message, as_json)
+        return
+    spam_filter = invocation.spam_filter()
+    owner = named_user(user, spam_filter.settings)
     for name, message in messages:
         verdict, score, probability = judgement = spam_filter.judge(message.view, owner)
         clues = spam_filter.explain(message.view, owner)[:top]

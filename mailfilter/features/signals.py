@@ -94,17 +94,21 @@ def _add_attachment_facts(facts: list[str], attachments: str) -> None:
             facts.append("attached:two-extensions")
 
 
-def _add_link_facts(facts: list[str], view: View, author: str) -> None:
+def link_domains(view: View) -> list[str]:
+    """The registered domains that a message links to, in order."""
     linking = view.links or view.text[:3000]
     slash = linking.find("/")
     hosts = _LINK_HOST.findall(linking, slash - 1) if slash >= 0 else ()
-    if not hosts:
+    return list(dict.fromkeys(map(registered_domain, hosts)))
+
+
+def _add_link_facts(facts: list[str], view: View, author: str) -> None:
+    if not (domains := link_domains(view)):
         facts.append("links:none")
         return
-    domains = dict.fromkeys(map(registered_domain, hosts))
     share = "none" if author not in domains else "all" if len(domains) == 1 else "some"
     facts.append(f"links-to-sender:{share} link-domains:{_scale(len(domains))}")
-    facts += [f"link:{domain}" for domain in list(domains)[:_MAX_DOMAINS]]
+    facts += [f"link:{domain}" for domain in domains[:_MAX_DOMAINS]]
     if not view.links:
         return
     images = _IMAGE_HOST.findall(view.links)
