@@ -24,7 +24,7 @@ class Categorizer:
         from mailfilter.service import categories
 
         self._store, self._name = store, name
-        self._model = categories.load_model(store, name)
+        self._model = categories.repository(store).load(name)
 
     def predict(self, document: bytes | str) -> dict[str, float]:
         """The assigned labels with their confidences, likeliest first."""
@@ -34,15 +34,15 @@ class Categorizer:
         """One correction, stored at once. The label may be a new category."""
         from mailfilter.service import categories
 
-        categories.correct(self._store, self._name, label, [_document(document)])
-        self._model = categories.load_model(self._store, self._name)
+        categories.learn(self._store, self._name, label, [_document(document)])
+        self._model = categories.repository(self._store).load(self._name)
 
 
 class Extractor:
     def __init__(self, store: Store, name: str) -> None:
         from mailfilter.service import extraction
 
-        self._model = extraction.load_model(store, name)
+        self._model = extraction.repository(store).load(name)
 
     def predict(self, document: bytes | str) -> list[Field]:
         """In the order of the text. For a message, offsets count in the text that was read."""

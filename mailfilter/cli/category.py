@@ -57,8 +57,8 @@ def train(
     name = categories.stored_name(name, named_user(user, invocation.settings()))
     recipe, documents = make_recipe(**choices), _examples(invocation, data)
     store = invocation.store()
-    categories.train(store, name, documents, recipe)
-    summary = categories.summary_of(store, name)
+    categories.fit(store, name, documents, recipe)
+    summary = categories.repository(store).summary(name)
     if as_json:
         print_json(summary)
     else:
@@ -76,9 +76,10 @@ def predict(
 ) -> None:
     """Label each document of DATA, which may also be any SOURCE of mail."""
     from mailfilter.mail.inputs.document_sources import read_documents
-    from mailfilter.service.categories import load_model
+    from mailfilter.service.categories import repository
 
-    model = load_model(*_locate(invocation, name, user))
+    store, name = _locate(invocation, name, user)
+    model = repository(store).load(name)
     documents = iter(with_progress(chain(*map(read_documents, sources)), "Predicting"))
     while batch := list(islice(documents, _BATCH)):
         for document, prediction in zip(batch, model.predict(batch), strict=True):
@@ -129,7 +130,7 @@ def evaluate(
     elif any(choice is not None for choice in choices.values()):
         raise click.UsageError("recipe options go with --folds; a stored model has its own")
     else:
-        model = categories.load_model(store, name)
+        model = categories.repository(store).load(name)
         outcome = evaluation.measure(model, _examples(invocation, data, model.categories))
     figures = outcome.figures() | {"strongest_terms": model.strongest_terms(_STRONGEST)}
     if report:
@@ -171,13 +172,13 @@ def search(
     dataset = categories.dataset_of(store, documents, recipe)
     found = category_search.search(dataset, recipe, partial(with_progress, doing="Searching"))
     if not dry_run:
-        categories.train(store, name, documents, found.chosen.recipe)
+        categories.fit(store, name, documents, found.chosen.recipe)
     if as_json:
         print_json(found.as_json())
         return
     print_table(*category_report.search_table(found))
     if not dry_run:
-        click.echo(f"Trained {_describe(categories.summary_of(store, name))}.")
+        click.echo(f"Trained {_describe(categories.repository(store).summary(name))}.")
 
 
 @category_command.command()
@@ -202,14 +203,14 @@ def feedback(
     For a multi-label model, LABEL lists all that apply, joined by commas.
     """
     from mailfilter.mail.inputs.document_sources import message_document, read_documents
-    from mailfilter.service.categories import correct
+    from mailfilter.service.categories import learn
 
     documents = list(chain(*map(read_documents, sources if sources or ids else ["-"])))
     documents += [message_document(invocation.spam_filter().recall(key)) for key in ids]
     if not documents:
         raise InputError("the sources hold no documents")
     owner = named_user(user, invocation.settings())
-    for key, before, after in correct(*_locate(invocation, name, user), label, documents, owner):
+    for key, before, after in learn(*_locate(invocation, name, user), label, documents, owner):
         if as_json:
             print_json({"id": key, "before": before._asdict(), "after": after._asdict()})
         else:
@@ -221,8 +222,9 @@ def feedback(
 @click.pass_obj
 def list_models(invocation: Invocation, as_json: bool) -> None:
     """List the stored models."""
-    entries = invocation.store().catalog.entries("category")
-    for summary in ({"name": entry.name} | entry.summary for entry in entries):
+    from mailfilter.service.categories import repository
+
+    for summary in repository(invocation.store()).summaries():
         if as_json:
             print_json(summary)
         else:
@@ -241,8 +243,8 @@ def show(invocation: Invocation, name: str, top: int, user: str | None, as_json:
     from mailfilter.service import categories
 
     store, name = _locate(invocation, name, user)
-    strongest = categories.load_model(store, name).strongest_terms(top)
-    summary = categories.summary_of(store, name)
+    strongest = categories.repository(store).load(name).strongest_terms(top)
+    summary = categories.repository(store).summary(name)
     if as_json:
         print_json(summary | {"strongest_terms": strongest})
         return
@@ -258,10 +260,10 @@ def show(invocation: Invocation, name: str, top: int, user: str | None, as_json:
 @click.pass_obj
 def delete(invocation: Invocation, name: str, user: str | None) -> None:
     """Delete a model with its examples and corrections."""
-    from mailfilter.service.categories import stored_name
+    from mailfilter.service.categories import repository, stored_name
 
     name = stored_name(name, named_user(user, invocation.settings()))
-    invocation.store().catalog.delete("category", name)
+    repository(invocation.store()).delete(name)
     click.echo(f"Deleted {printable(name)}.")
 
 

@@ -50,7 +50,7 @@ def train(invocation: Invocation, name: str, data: str, learner: str, as_json: b
     from mailfilter.service import extraction
 
     examples = _marked(data)
-    extraction.train(invocation.store(), name, examples, learner)
+    extraction.fit(invocation.store(), name, examples, learner)
     counts = Counter(span.label for example in examples for span in example.spans)
     if as_json:
         print_json({"name": name, "examples": len(examples), "spans": counts})
@@ -72,11 +72,11 @@ def predict(
     from itertools import chain
 
     from mailfilter.models.extraction.reading import read_passages
-    from mailfilter.service.extraction import load_model
+    from mailfilter.service.extraction import repository
 
     if as_json and as_csv:
         raise click.UsageError("give either --json or --csv")
-    model = load_model(invocation.store(), name)
+    model = repository(invocation.store()).load(name)
     passages = chain(*(read_passages(source, model.as_words) for source in data))
     results = with_progress(model.mark(passages), "Reading")
     if as_json:
@@ -148,12 +148,12 @@ def feedback(invocation: Invocation, name: str, data: str, as_json: bool) -> Non
     DATA must mark every field of its messages, but a CSV may leave out a field's whole column.
     """
     from mailfilter.models.extraction.reading import columns_of
-    from mailfilter.service.extraction import give_feedback, load_model
+    from mailfilter.service.extraction import learn, repository
 
     store, examples = invocation.store(), _marked(data)
-    if new := _unknown_labels(load_model(store, name), examples):
+    if new := _unknown_labels(repository(store).load(name), examples):
         _warn(f"{name} had no field {new}, and is rebuilt to learn it")
-    result = give_feedback(store, name, examples, columns_of(data))
+    result = learn(store, name, examples, columns_of(data))
     if as_json:
         print_json(result._asdict())
     else:
@@ -168,9 +168,9 @@ def feedback(invocation: Invocation, name: str, data: str, as_json: bool) -> Non
 @click.pass_obj
 def list_models(invocation: Invocation, as_json: bool) -> None:
     """Show the stored extraction models."""
-    models = [
-        {"name": e.name} | e.summary for e in invocation.store().catalog.entries("extraction")
-    ]
+    from mailfilter.service.extraction import repository
+
+    models = repository(invocation.store()).summaries()
     if as_json:
         for model in models:
             print_json(model)
@@ -187,7 +187,9 @@ def list_models(invocation: Invocation, as_json: bool) -> None:
 @click.pass_obj
 def delete(invocation: Invocation, name: str) -> None:
     """Remove the model NAME with its examples."""
-    invocation.store().catalog.delete("extraction", name)
+    from mailfilter.service.extraction import repository
+
+    repository(invocation.store()).delete(name)
     click.echo(f"Deleted {name}.")
 
 
@@ -208,15 +210,15 @@ def _unknown_labels(model: ExtractionModel, examples: Sequence[Example]) -> str:
 
 def _test_stored(store: Store, name: str, examples: Sequence[Example]) -> Evaluation | None:
     from mailfilter.evaluation.extraction import Evaluation, outcomes_of
-    from mailfilter.service.extraction import KIND, load_model, stored_lessons
+    from mailfilter.service.extraction import repository, stored_lessons
 
-    if store.catalog.revision(KIND, name) is None:
+    if not repository(store).exists(name):
         _warn(f"no extraction model is named {name!r}, so one is trained on 80% of the data")
         return None
     learned = stored_lessons(store, name)
     if seen := sum(example.key in learned for example in examples):
         _warn(f"{name} has learned {seen} of these {len(examples)} examples, which flatters it")
-    model = load_model(store, name)
+    model = repository(store).load(name)
     if unknown := _unknown_labels(model, examples):
         _warn(f"{name} has no field {unknown}, so those marks count as missed")
     return Evaluation("Stored model", outcomes_of(model, examples))

@@ -1,6 +1,5 @@
-"""Keep named category models in the store, with the examples and corrections behind them.
+"""Fit and correct named category models, each stored with its examples and corrections.
 
-A model and its examples change in one transaction, after the work that can fail is done.
 A user's own model is stored as NAME:USER, and stands in for the shared NAME for that user.
 """
 
@@ -21,11 +20,11 @@ from mailfilter.mail.view import View
 from mailfilter.models.category.dataset import Dataset, terms_of
 from mailfilter.models.category.model import CategoryModel, Prediction
 from mailfilter.models.category.recipe import Recipe, make_recipe
+from mailfilter.service.named_models import NamedModels, Update, checked_name
 from mailfilter.settings import Settings
 from mailfilter.store.catalog import Example
 from mailfilter.store.store import Store
 
-_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,49}", re.ASCII)  # it becomes part of a header's name
 _CORRECTION = "correction "  # how the id of such an example starts
 _LONGEST_LABEL = 200
 MOST_CORRECTIONS = 20_000  # stored for one model; the oldest makes room
@@ -37,9 +36,17 @@ class Change(NamedTuple):
     after: Prediction
 
 
+def repository(store: Store, in_use: int = 0) -> NamedModels[CategoryModel]:
+    def restore(data: bytes) -> CategoryModel:
+        model = CategoryModel.from_bytes(data)
+        model.tagger = stored_tagger(store, model.recipe)
+        return model
+
+    return NamedModels(store, "category", restore, in_use)
+
+
 def stored_name(name: str, user: str = "") -> str:
-    if not _NAME.fullmatch(name.partition(":")[0]):
-        raise InputError(f"{name!r} cannot name a model: use up to 50 letters, digits, - _ and .")
+    checked_name(name.partition(":")[0])
     return f"{name}:{user}" if user else name
 
 
@@ -49,29 +56,18 @@ def name_in_use(store: Store, name: str, user: str) -> str:
     return own if user and store.catalog.revision("category", own) else name
 
 
-def load_model(store: Store, name: str) -> CategoryModel:
-    model = CategoryModel.from_bytes(store.catalog.load("category", name)[1])
-    model.tagger = stored_tagger(store, model.recipe)
-    return model
-
-
 def stored_tagger(store: Store, recipe: Recipe) -> Tagger | None:
     if recipe.tagger in ("none", *TAGGERS):
         return None
     from mailfilter.service import extraction
 
-    return extraction.load_model(store, recipe.tagger).tag
-
-
-def summary_of(store: Store, name: str) -> dict[str, Any]:
-    """Empty if there is no such model."""
-    entries = (entry for entry in store.catalog.entries("category") if entry.name == name)
-    return next(({"name": name} | entry.summary for entry in entries), {})
+    return extraction.repository(store).load(recipe.tagger).tag
 
 
 def recipe_for(store: Store, name: str, preset: str | None = None, **choices: Any) -> Recipe:
     """The preset, or else the stored model's recipe, or else the default; with these changes."""
-    start = make_recipe(preset) if preset else Recipe(**summary_of(store, name).get("choices", {}))
+    stored = repository(store).summary(name).get("choices", {})
+    start = make_recipe(preset) if preset else Recipe(**stored)
     return start.changed(**choices)
 
 
@@ -80,42 +76,44 @@ def dataset_of(store: Store, documents: Sequence[Document], recipe: Recipe) -> D
 
 
 def category_names(store: Store, name: str) -> list[str]:
-    return list(summary_of(store, name).get("categories", ()))
+    return list(repository(store).summary(name).get("categories", ()))
 
 
-def train(store: Store, name: str, documents: Sequence[Document], recipe: Recipe) -> CategoryModel:
+def fit(store: Store, name: str, documents: Sequence[Document], recipe: Recipe) -> CategoryModel:
     """The documents take the place of the model's earlier examples. Its corrections stay."""
     owner = stored_name(name).partition(":")[2]
     lessons = _overruled(documents, _corrections(store, name))
     model = CategoryModel.train(lessons, recipe, stored_tagger(store, recipe))
     examples = [Example(str(row), d._asdict(), owner) for row, d in enumerate(documents)]
-    with store.transaction():
+    counts = Counter(label for document in lessons for label in document.labels)
+
+    def corrected() -> tuple[Update[CategoryModel], CategoryModel]:
         corrections = _corrections(store, name)  # again, as some may have come meanwhile
-        store.catalog.clear_examples("category", name)
-        store.catalog.put_examples("category", name, examples + corrections)
         for correction in corrections:
             model.correct(_document(correction))
-        counts = Counter(label for document in lessons for label in document.labels)
-        _save(store, name, model, counts, len(documents), len(corrections))
-    return model
+        summary = _summary(model, counts, len(documents), len(corrections))
+        return Update(model, summary, examples + corrections, replaces_examples=True), model
+
+    return repository(store).update(name, corrected)
 
 
 def retrain(store: Store, name: str) -> None:
     """Rebuild with the stored choices. A model whose owner was erased goes too."""
     if documents := list(map(_document, _examples(store, name, corrections=False))):
-        train(store, name, documents, recipe_for(store, name))
+        fit(store, name, documents, recipe_for(store, name))
     else:
-        store.catalog.delete("category", name)
+        repository(store).delete(name)
 
 
-def correct(
+def learn(
     store: Store, name: str, label: str, documents: Sequence[Document], user: str = ""
 ) -> list[Change]:
     """Give the documents this label, or to a multi-label model these labels, in place of others."""
-    changes = []
-    with store.transaction():
-        model, summary = load_model(store, name), summary_of(store, name)
-        labels, counts = _labels(label, model), Counter(summary["categories"])
+    models, owner = repository(store), name.partition(":")[2] or user
+
+    def corrected() -> tuple[Update[CategoryModel], list[Change]]:
+        model, changes, corrections = models.load(name), [], {}
+        labels = _labels(label, model)
         for document in documents:
             if document.vector is None and document.view.is_empty:
                 raise InputError(f"{document.id}: the document is empty")
@@ -124,33 +122,47 @@ def correct(
             model.correct(document)
             changes.append(Change(document.id, before, model.predict([document])[0]))
             key = _CORRECTION + document.key()
-            if earlier := store.catalog.example("category", name, key):
-                counts.subtract(_document(earlier).labels)
-            elif summary["corrections"] >= MOST_CORRECTIONS:
-                oldest = store.catalog.drop_oldest_example("category", name, _CORRECTION)
-                counts.subtract(_document(oldest).labels)
-            else:
-                summary["corrections"] += 1
-            counts.update(labels)
-            owner = name.partition(":")[2] or user
-            store.catalog.put_examples("category", name, [Example(key, document._asdict(), owner)])
-        _save(store, name, model, counts, summary["examples"], summary["corrections"])
-    return changes
+            corrections[key] = Example(key, document._asdict(), owner)
+        return _with_corrections(models, name, model, list(corrections.values())), changes
+
+    return models.update(name, corrected)
 
 
-def give_feedback(store: Store, name: str, label: str, message: Message, user: str = "") -> None:
+def give_feedback(
+    store: Store, settings: Settings, name: str, label: str, message: Message, user: str = ""
+) -> None:
     """A correction from the web page or from a move between folders.
 
     A user can add a category to their own model alone, or others would see its name.
     """
     name = name_in_use(store, name, user)
-    folder = tuple(re.split(r"[./]", re.sub(r"^INBOX[./]", "", label)))
+    below_inbox = re.sub(r"^INBOX[./]", "", label)
+    folder = tuple(re.split(r"[./]", below_inbox))
     known = {label_key(category): category for category in category_names(store, name)}
+    # A dot parts folders on some servers, and is part of a name on others.
+    readings, roles = (folder, tuple(below_inbox.split("/"))), FolderRoles({}, settings)
     if category := known.get(label_key(label)) or known.get(label_key("/".join(folder))):
         label = category
-    elif user and not (":" in name and is_topic(folder, FolderRoles({}, Settings()))):
+    elif user and not (":" in name and all(is_topic(path, roles) for path in readings)):
         raise InputError(f"{label!r} is not a category of {name}")
-    correct(store, name, label, [message_document(message)], user)
+    learn(store, name, label, [message_document(message)], user)
+
+
+def _with_corrections(
+    models: NamedModels[CategoryModel], name: str, model: CategoryModel, given: list[Example]
+) -> Update[CategoryModel]:
+    """Each takes the place of its document's earlier correction, or at the limit of the oldest."""
+    summary, added = models.summary(name), given[-MOST_CORRECTIONS:]
+    gone = {old.id: old for new in added if (old := models.example(name, new.id))}
+    total = summary["corrections"] + len(added) - len(gone)
+    if (surplus := total - MOST_CORRECTIONS) > 0:
+        oldest = models.oldest_examples(name, _CORRECTION, surplus + len(gone))
+        gone |= {old.id: old for old in [old for old in oldest if old.id not in gone][:surplus]}
+    counts = Counter(summary["categories"])
+    counts.update(label for new in added for label in _document(new).labels)
+    counts.subtract(label for old in gone.values() for label in _document(old).labels)
+    summary = _summary(model, counts, summary["examples"], min(total, MOST_CORRECTIONS))
+    return Update(model, summary, added, removed=list(gone))
 
 
 def _labels(text: str, model: CategoryModel) -> tuple[str, ...]:
@@ -175,7 +187,7 @@ def _corrections(store: Store, name: str) -> list[Example]:
 
 
 def _examples(store: Store, name: str, corrections: bool) -> Iterator[Example]:
-    stored = store.catalog.examples("category", name)
+    stored = repository(store).examples(name)
     return (example for example in stored if example.id.startswith(_CORRECTION) == corrections)
 
 
@@ -184,15 +196,10 @@ def _document(example: Example) -> Document:
     return Document(**record | {"view": View(*record["view"]), "labels": tuple(record["labels"])})
 
 
-def _save(
-    store: Store,
-    name: str,
-    model: CategoryModel,
-    counts: Counter[str],
-    examples: int,
-    corrections: int,
-) -> None:
-    summary = {
+def _summary(
+    model: CategoryModel, counts: Counter[str], examples: int, corrections: int
+) -> dict[str, Any]:
+    return {
         "multi_label": model.is_multi_label,
         "examples": examples,
         "corrections": corrections,
@@ -202,4 +209,3 @@ def _save(
         "choices": model.recipe.departures(),
         "recipe": asdict(model.recipe),
     }
-    store.catalog.save("category", name, summary, model.to_bytes())

@@ -1,26 +1,16 @@
-"""Keep named extraction models in the store, each with the examples that it came from.
-
-A model and its examples change in one transaction, so after a failure the model in use is as it
-was. Models are built before the write lock is taken, and built again if someone else has saved
-the same model meanwhile.
-"""
+"""Fit and correct named extraction models, each stored with the examples that it came from."""
 
 import random
-import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from mailfilter.errors import InputError
 from mailfilter.models.extraction import training
 from mailfilter.models.extraction.examples import Example
 from mailfilter.models.extraction.model import ExtractionModel
+from mailfilter.service.named_models import NamedModels, Update, checked_name
 from mailfilter.store import catalog
 from mailfilter.store.store import Store
 
-KIND: catalog.Kind = "extraction"
-
-# Names appear in headers and settings.
-_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,63}", re.ASCII)
 _REMINDERS = 50
 
 
@@ -35,31 +25,29 @@ class Feedback(NamedTuple):
     wrong_after: int
 
 
-def load_model(store: Store, name: str) -> ExtractionModel:
-    return ExtractionModel.from_bytes(store.catalog.load(KIND, name)[1])
+def repository(store: Store, in_use: int = 0) -> NamedModels[ExtractionModel]:
+    return NamedModels(store, "extraction", ExtractionModel.from_bytes, in_use)
 
 
 def stored_lessons(store: Store, name: str) -> dict[str, Lesson]:
     """By the key of their passage, oldest first."""
     return {
         key: Lesson(Example.from_record(record["example"]), record["correction"])
-        for key, record, _ in store.catalog.examples(KIND, name)
+        for key, record, _ in repository(store).examples(name)
     }
 
 
-def train(
+def fit(
     store: Store, name: str, examples: Sequence[Example], learner: str = "svm"
 ) -> ExtractionModel:
     """Replace the model and its examples. Of the marks for one passage, the newest count.
 
     Corrections stay, unless they have a label that the new examples lack.
     """
-    if not _NAME.fullmatch(name):
-        raise InputError(f"{name!r} is no model name: use up to 64 of A-Z a-z 0-9 . _ -")
     lessons = {example.key: Lesson(example, False) for example in examples}
     labels = _labels(examples)
-    while True:
-        revision = store.catalog.revision(KIND, name)
+
+    def fitted() -> tuple[Update[ExtractionModel], ExtractionModel]:
         taught = lessons | {
             key: Lesson(old, True)
             for key, (old, is_correction) in stored_lessons(store, name).items()
@@ -67,33 +55,36 @@ def train(
             if old.plain == examples[0].plain
         }
         model = _build(taught, learner)
-        with store.transaction():
-            if store.catalog.revision(KIND, name) == revision:
-                store.catalog.clear_examples(KIND, name)
-                _put(store, name, taught)
-                _save(store, name, model, taught, learner)
-                return model
+        summary = _summary(model, taught, learner)
+        return Update(model, summary, _records(taught), replaces_examples=True), model
+
+    return repository(store).update(checked_name(name), fitted)
 
 
 def retrain(store: Store, name: str) -> None:
-    while True:
-        entry, lessons = store.catalog.load(KIND, name)[0], stored_lessons(store, name)
-        model = _build(lessons, entry.summary["learner"])
-        with store.transaction():
-            if store.catalog.revision(KIND, name) == entry.revision:
-                return _save(store, name, model, lessons, entry.summary["learner"])
+    models = repository(store)
+
+    def rebuilt() -> tuple[Update[ExtractionModel], None]:
+        learner = store.catalog.load("extraction", name)[0].summary["learner"]
+        lessons = stored_lessons(store, name)
+        model = _build(lessons, learner)
+        return Update(model, _summary(model, lessons, learner)), None
+
+    models.update(name, rebuilt)
 
 
-def give_feedback(
+def learn(
     store: Store, name: str, corrections: Sequence[Example], columns: Collection[str] | None = None
 ) -> Feedback:
     """Learn the marks of these passages at once. A new label makes it a full rebuild.
 
     The marks are complete, or else cover just the fields that `columns` names in lower case.
     """
-    while True:
-        entry, data = store.catalog.load(KIND, name)
-        before, lessons = ExtractionModel.from_bytes(data), stored_lessons(store, name)
+    models = repository(store)
+
+    def corrected() -> tuple[Update[ExtractionModel], Feedback]:
+        before, lessons = models.load(name), stored_lessons(store, name)
+        learner = models.summary(name)["learner"]
         given = before.adopt(corrections)
         if columns is not None:
             given = [_completed(example, columns, before, lessons) for example in given]
@@ -105,13 +96,12 @@ def give_feedback(
             recent = [lesson.example for lesson in others if lesson.is_correction][-_REMINDERS:]
             model = training.correct(before, [*examples, *recent], _reminders(others))
         else:
-            model = _build(lessons, entry.summary["learner"])
-        with store.transaction():
-            if store.catalog.revision(KIND, name) == entry.revision:
-                _put(store, name, fresh)
-                _save(store, name, model, lessons, entry.summary["learner"])
-                break
-    return Feedback(len(examples), _count_wrong(before, examples), _count_wrong(model, examples))
+            model = _build(lessons, learner)
+        wrong = _count_wrong(before, examples), _count_wrong(model, examples)
+        update = Update(model, _summary(model, lessons, learner), _records(fresh))
+        return update, Feedback(len(examples), *wrong)
+
+    return models.update(name, corrected)
 
 
 def _completed(
@@ -150,21 +140,17 @@ def _count_wrong(model: ExtractionModel, examples: Sequence[Example]) -> int:
     return sum(truth.marks != found.marks for truth, found in pairs)
 
 
-def _put(store: Store, name: str, lessons: dict[str, Lesson]) -> None:
-    records = (
+def _records(lessons: dict[str, Lesson]) -> list[catalog.Example]:
+    return [
         catalog.Example(key, {"example": example.record(), "correction": is_correction})
         for key, (example, is_correction) in lessons.items()
-    )
-    store.catalog.put_examples(KIND, name, records)
+    ]
 
 
-def _save(
-    store: Store, name: str, model: ExtractionModel, lessons: dict[str, Lesson], learner: str
-) -> None:
-    summary = {
+def _summary(model: ExtractionModel, lessons: dict[str, Lesson], learner: str) -> dict[str, Any]:
+    return {
         "learner": learner,
         "labels": model.scheme.labels,
         "examples": len(lessons),
         "corrections": sum(lesson.is_correction for lesson in lessons.values()),
     }
-    store.catalog.save(KIND, name, summary, model.to_bytes())

@@ -195,7 +195,8 @@ def _learn(spam_filter: SpamFilter, lesson: _Lesson, raw: bytes) -> bool:
     from mailfilter.service.categories import give_feedback
 
     try:
-        give_feedback(spam_filter.store, lesson.model, lesson.label, read(raw), lesson.user)
+        store, settings = spam_filter.store, spam_filter.settings
+        give_feedback(store, settings, lesson.model, lesson.label, read(raw), lesson.user)
     except InputError as error:  # users move mail into many folders that are no category
         log.info("dropped a category lesson: %r", str(error))
         return False

@@ -98,15 +98,20 @@ class Catalog:
                 ((kind, name, key, owner, records.encode(item)) for key, item, owner in examples),
             )
 
-    def drop_oldest_example(self, kind: Kind, name: str, prefix: str) -> Example:
-        """Delete and return the oldest of those whose id starts with `prefix`. One must exist."""
-        ((seq, key, data, owner),) = self._database.query(
-            "SELECT seq, id, data, owner FROM examples WHERE seq = (SELECT min(seq) FROM examples"
-            " WHERE kind = ? AND name = ? AND substr(id, 1, ?) = ?)",
-            [kind, name, len(prefix), prefix],
+    def oldest_examples(self, kind: Kind, name: str, prefix: str, count: int) -> list[Example]:
+        """Of those whose id starts with `prefix`."""
+        rows = self._database.query(
+            "SELECT id, data, owner FROM examples"
+            " WHERE kind = ? AND name = ? AND substr(id, 1, ?) = ? ORDER BY seq LIMIT ?",
+            [kind, name, len(prefix), prefix, count],
         )
-        self._database.execute("DELETE FROM examples WHERE seq = ?", [seq])
-        return Example(key, records.decode(data), owner)
+        return [Example(key, records.decode(data), owner) for key, data, owner in rows]
+
+    def delete_examples(self, kind: Kind, name: str, keys: Iterable[str]) -> None:
+        for key in keys:
+            self._database.execute(
+                "DELETE FROM examples WHERE kind = ? AND name = ? AND id = ?", [kind, name, key]
+            )
 
     def clear_examples(self, kind: Kind, name: str) -> None:
         self._delete_from("examples", kind, name)

@@ -7,7 +7,7 @@ from mailfilter.mail.inputs.document_sources import message_document
 from mailfilter.mail.reader import read, read_view
 from mailfilter.models.category.dataset import Dataset, terms_of
 from mailfilter.models.category.recipe import Recipe
-from mailfilter.service.categories import category_names, give_feedback
+from mailfilter.service.categories import category_names, fit, give_feedback
 from mailfilter.service.scanning.category_router import CategoryRouter
 from mailfilter.service.scanning.decision import Findings
 from mailfilter.settings import Settings
@@ -34,7 +34,8 @@ def test_the_router_abstains_when_unsure_and_follows_a_correction_at_once(store)
     router = CategoryRouter(store, Settings(category_models=("desk",)))
     assert headers(router, text("billing", seed=99))["X-Mailfilter-Category-desk"] == "billing"
     assert headers(router, PARKING) == {}
-    give_feedback(store, "desk", label := "Büro/" + "Parkplätze " * 9 + "=?", read(mail(PARKING)))
+    label = "Büro/" + "Parkplätze " * 9 + "=?"
+    give_feedback(store, Settings(), "desk", label, read(mail(PARKING)))
     value = headers(router, PARKING)["X-Mailfilter-Category-desk"]
     assert value.isascii()
     assert value.isprintable()
@@ -50,9 +51,20 @@ def test_a_message_that_was_just_filed_counts_as_the_newest_mail():
 
 def test_a_user_cannot_add_a_category_to_a_shared_model(store):
     with pytest.raises(InputError, match="not a category"):
-        give_feedback(store, "desk", "Private", read(mail(PARKING)), ALICE)
-    give_feedback(store, "desk", "INBOX.it.network", read(mail(PARKING)), ALICE)
+        give_feedback(store, Settings(), "desk", "Private", read(mail(PARKING)), ALICE)
+    give_feedback(store, Settings(), "desk", "INBOX.it.network", read(mail(PARKING)), ALICE)
     assert len(category_names(store, "desk")) == 4
+
+
+@pytest.mark.parametrize("folder", ["Rubbish", "INBOX.Rubbish.Old", "Lists/python.org"])
+def test_a_move_into_a_folder_that_the_settings_rule_out_makes_no_category(store, folder):
+    own = f"desk:{ALICE}"
+    fit(store, own, documents(), Recipe())
+    settings = Settings(junk_folders=("Rubbish",), skip_folders=("Lists/python.org",))
+    with pytest.raises(InputError, match="not a category"):
+        give_feedback(store, settings, "desk", folder, read(mail(PARKING)), ALICE)
+    give_feedback(store, Settings(), "desk", folder, read(mail(PARKING)), ALICE)
+    assert folder in category_names(store, own)
 
 
 def test_a_damaged_or_missing_model_affects_neither_delivery_nor_other_models(store, db):

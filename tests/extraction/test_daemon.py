@@ -25,7 +25,7 @@ from tests.support.sink import Sink
 @pytest.fixture
 def store(tmp_path):
     with Store(str(tmp_path / "db")) as store:
-        extraction.train(store, "shop", [order(seed) for seed in range(10)])
+        extraction.fit(store, "shop", [order(seed) for seed in range(10)])
         yield store
 
 
@@ -74,7 +74,7 @@ def test_mail_is_delivered_whole_when_its_model_runs_out_of_time(store, tmp_path
         Daemon(tmp_path / "db", "listen", upstream=sink.address, workers=1, **options) as daemon,
     ):
         # Trained only now, so that the daemon has yet to load it, which takes far too long.
-        extraction.train(store, "late", [order(seed) for seed in range(10)])
+        extraction.fit(store, "late", [order(seed) for seed in range(10)])
         assert daemon.send(raw)[0] == 250
         daemon.wait_for("fields are missing: fault: no answer within")
     [delivered] = sink.delivered
@@ -94,7 +94,7 @@ def test_a_correction_counts_from_the_next_message(store):
     )
     before, after = Findings(), Findings()
     finder.annotate(View(text=lesson.text), before)
-    extraction.give_feedback(store, "shop", [lesson])
+    extraction.learn(store, "shop", [lesson])
     finder.annotate(View(text=lesson.text), after)
     assert [[span["text"] for span in f.fields["shop"]] for f in (before, after)] == [[], ["b"]]
 

@@ -63,7 +63,8 @@ class Desk:
         # Imported here, as it brings SciPy, which a site without categories need not load.
         from mailfilter.service.categories import give_feedback
 
-        give_feedback(self.store, storable(model), storable(label), message, self.user(user))
+        model, label = storable(model), storable(label)
+        give_feedback(self.store, self.scanner.settings, model, label, message, self.user(user))
 
 
 def criteria_from(query: Mapping[str, str]) -> Criteria:

@@ -3,20 +3,17 @@
 import logging
 from contextlib import suppress
 from email.header import Header as EncodedWords
-from functools import lru_cache
 
 from mailfilter.errors import StoreError
 from mailfilter.mail.documents import Document
 from mailfilter.mail.view import View
-from mailfilter.models.category.model import CategoryModel
-from mailfilter.service.categories import load_model, name_in_use
+from mailfilter.service.categories import name_in_use, repository
 from mailfilter.service.scanning.decision import Findings
 from mailfilter.settings import Settings
 from mailfilter.store.store import Store
 
 log = logging.getLogger(__name__)
 
-_OWN_MODELS_HELD = 16
 _MOST_LABELS = 10
 _LONGEST_VALUE = 900  # a header line ends at 998
 
@@ -27,9 +24,9 @@ class CategoryRouter:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._store = store
         self._settings = settings
-        self._slot = lru_cache(len(settings.category_models) + _OWN_MODELS_HELD)(_Slot)
+        self._models = repository(store, len(settings.category_models))
         with suppress(StoreError):
-            stored = {entry.name.partition(":")[0] for entry in store.catalog.entries("category")}
+            stored = {summary["name"].partition(":")[0] for summary in self._models.summaries()}
             for name in set(settings.category_models) - stored:
                 log.warning("category_models names %r, which has not been trained yet", name)
         self.annotate(View(), Findings())  # loads the shared models before mail has to wait
@@ -42,8 +39,8 @@ class CategoryRouter:
                 log.warning("category model %s failed: %r", name, error)
 
     def _annotate(self, name: str, view: View, findings: Findings) -> None:
-        model = self._slot(name_in_use(self._store, name, findings.user)).current(self._store)
-        if model is None:
+        model = self._models.current(name_in_use(self._store, name, findings.user))
+        if model is None:  # as is usual where only some users have their own
             return
         prediction = model.predict([Document("", view)])[0]
         sure = {
@@ -57,21 +54,6 @@ class CategoryRouter:
         if sure:
             confidences = " ".join(f"{confidence:.2f}" for confidence in sure.values())
             findings.headers.append((f"X-Mailfilter-Confidence-{name}", confidences))
-
-
-class _Slot:
-    """Holds the latest revision of one model."""
-
-    def __init__(self, name: str) -> None:
-        self._name = name
-        self._held: tuple[int | None, CategoryModel | None] = None, None
-
-    def current(self, store: Store) -> CategoryModel | None:
-        """None if there is no such model, which is usual where only some users have their own."""
-        revision = store.catalog.revision("category", self._name)
-        if revision != self._held[0]:
-            self._held = revision, load_model(store, self._name) if revision else None
-        return self._held[1]
 
 
 def _encoded(label: str) -> str:

@@ -8,8 +8,7 @@ from urllib.parse import urlencode
 from mailfilter.errors import SettingsError
 from mailfilter.mail.view import View
 from mailfilter.models.extraction.examples import Example, message_text
-from mailfilter.models.extraction.model import ExtractionModel
-from mailfilter.service.extraction import KIND, load_model
+from mailfilter.service.extraction import repository
 from mailfilter.service.scanning.decision import Findings
 from mailfilter.settings import Settings
 from mailfilter.store.store import Store
@@ -26,9 +25,8 @@ class FieldFinder:
     """Thread-safe. Each message gets a model's latest revision."""
 
     def __init__(self, store: Store, settings: Settings) -> None:
-        self._store = store
         self._settings = settings
-        self._loaded: dict[str, tuple[int | None, ExtractionModel]] = {}
+        self._models = repository(store, len(settings.extraction_models))
         self._ties = [_tie(entry, settings) for entry in settings.extraction_models]
         for name, _, _ in self._ties:
             self._spans(name, _SAMPLE)  # loads the model and its compiled code before mail waits
@@ -48,17 +46,12 @@ class FieldFinder:
 
     def _spans(self, name: str, text: str) -> list[dict[str, Any]] | None:
         try:
-            [example] = self._model(name).mark([Example("", text)])
+            model = self._models.current(name) or self._models.load(name)  # which names the cause
+            [example] = model.mark([Example("", text)])
         except Exception as error:
             _log.warning("no fields from %s: %r", name, error)
             return None
         return example.described_spans()[:_MAX_RECORDED]
-
-    def _model(self, name: str) -> ExtractionModel:
-        revision = self._store.catalog.revision(KIND, name)
-        if name not in self._loaded or self._loaded[name][0] != revision:
-            self._loaded[name] = revision, load_model(self._store, name)
-        return self._loaded[name][1]
 
 
 def header_value(name: str, spans: Sequence[dict[str, Any]], limit: int) -> str:
