@@ -54,7 +54,7 @@ def copies(documents: list[Document], count: int) -> Iterator[Document]:
 
 
 def our_f1(train: list[Document], test: list[Document], recipe: Recipe) -> float:
-    return measure(CategoryModel.train(train, recipe), test).micro_f1
+    return measure(CategoryModel.fit(train, recipe), test).micro_f1
 
 
 def pipeline(options: argparse.Namespace) -> None:

@@ -63,7 +63,7 @@ def ablation(corpora: Path) -> None:
             return ""
         reading = Recipe(**{choice: getattr(recipe, choice) for choice in _READING})
         train, test = (counted(name, split, reading) for split in ("train", "test"))
-        model = CategoryModel.fit(train, recipe)
+        model = CategoryModel.fit_dataset(train, recipe)
         given, _ = model.decide(model.scores(test.terms))
         return f"{100 * Contingency.of(test.truth, given).f1:.1f}"
 
@@ -98,7 +98,7 @@ def three_terms(corpora: Path) -> None:
             ]
             for split in ("train", "test")
         )
-        model = CategoryModel.train(train, make_recipe("plain", stemming="english", terms=3))
+        model = CategoryModel.fit(train, make_recipe("plain", stemming="english", terms=3))
         terms = " ".join(term for term, _ in model.strongest_terms(3)[category])
         found = measure(model, test).figures()["break_even"]
         rows.append([category, terms, f"{100 * found:.1f}", published])

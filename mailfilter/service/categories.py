@@ -83,14 +83,14 @@ def fit(store: Store, name: str, documents: Sequence[Document], recipe: Recipe) 
     """The documents take the place of the model's earlier examples. Its corrections stay."""
     owner = stored_name(name).partition(":")[2]
     lessons = _overruled(documents, _corrections(store, name))
-    model = CategoryModel.train(lessons, recipe, stored_tagger(store, recipe))
+    model = CategoryModel.fit(lessons, recipe, stored_tagger(store, recipe))
     examples = [Example(str(row), d._asdict(), owner) for row, d in enumerate(documents)]
     counts = Counter(label for document in lessons for label in document.labels)
 
     def corrected() -> tuple[Update[CategoryModel], CategoryModel]:
         corrections = _corrections(store, name)  # again, as some may have come meanwhile
         for correction in corrections:
-            model.correct(_document(correction))
+            model.learn(_document(correction))
         summary = _summary(model, counts, len(documents), len(corrections))
         return Update(model, summary, examples + corrections, replaces_examples=True), model
 
@@ -119,7 +119,7 @@ def learn(
                 raise InputError(f"{document.id}: the document is empty")
             before = model.predict([document])[0]
             document = document._replace(labels=labels)
-            model.correct(document)
+            model.learn(document)
             changes.append(Change(document.id, before, model.predict([document])[0]))
             key = _CORRECTION + document.key()
             corrections[key] = Example(key, document._asdict(), owner)

@@ -81,7 +81,7 @@ def test_a_support_set_far_too_small_stays_bounded_and_still_learns():
     ids=str,
 )
 def test_every_recipe_learns_and_reads_back_unchanged(choices):
-    model = CategoryModel.train(documents(25), make_recipe(**choices))
+    model = CategoryModel.fit(documents(25), make_recipe(**choices))
     unseen = documents(10, 100)
     least = 0.7 if choices.get("features") == "osb" else 0.9  # word order is random here
     assert measure(model, unseen).micro_f1 >= least
@@ -90,7 +90,7 @@ def test_every_recipe_learns_and_reads_back_unchanged(choices):
 
 def test_a_taxonomy_ranks_a_sibling_above_strangers():
     def sibling_lead(learner):
-        model = CategoryModel.train(documents(), make_recipe(learner=learner))
+        model = CategoryModel.fit(documents(), make_recipe(learner=learner))
         scores = model.scores(model.terms_of(documents(10, 100, [("it/printers",)]))).mean(axis=0)
         by_name = dict(zip(model.categories, scores, strict=True))
         return by_name["it/network"] - max(by_name["billing"], by_name["travel"])
@@ -126,7 +126,7 @@ def test_calibration_recovers_the_probabilities_behind_the_labels():
 
 def test_folders_that_were_filled_one_after_another_still_give_confidence():
     dated = [document._replace(arrival=day) for day, document in enumerate(documents(20))]
-    predictions = CategoryModel.train(dated, make_recipe()).predict(documents(5, 100))
+    predictions = CategoryModel.fit(dated, make_recipe()).predict(documents(5, 100))
     assert min(prediction.confidences[0] for prediction in predictions) > 0.8
 
 
@@ -138,16 +138,16 @@ def test_where_old_and_new_mail_disagree_the_new_wins():
         (old + new, "new"),
         (old + [d._replace(arrival=-1) for d in new], "old"),
     ):
-        assert CategoryModel.train(mailbox, make_recipe()).predict([same])[0].labels == [winner]
+        assert CategoryModel.fit(mailbox, make_recipe()).predict([same])[0].labels == [winner]
 
 
 def test_a_run_of_corrections_to_a_new_category_does_not_swallow_the_others():
     news = read_examples(str(needs.corpus("20news") / "train.jsonl"), print, Settings())
     known, later = news[::12], news[1::12]
     is_new = np.array([d.labels == ("rec/autos",) for d in later])
-    model = CategoryModel.train([d for d in known if d.labels != ("rec/autos",)], make_recipe())
+    model = CategoryModel.fit([d for d in known if d.labels != ("rec/autos",)], make_recipe())
     for document in [d for d in known if d.labels == ("rec/autos",)][:20]:
-        model.correct(document)
+        model.learn(document)
     given = np.array([p.labels == ["rec/autos"] for p in model.predict(later)])
     assert given[is_new].mean() > 0.6
     assert given[~is_new].mean() < 0.06

@@ -77,7 +77,7 @@ def test_words_merge_by_their_longest_common_subsequence():
 def test_merged_words_count_as_one():
     examples = documents()
     examples.append(examples[0]._replace(view=View(text="cartrige"), labels=("billing",)))
-    model = CategoryModel.train(examples, make_recipe(features="words", merge=0.85))
+    model = CategoryModel.fit(examples, make_recipe(features="words", merge=0.85))
     spellings = [examples[0]._replace(view=View(text=word)) for word in ("cartrige", "cartridge")]
     misspelled, proper = model.predict(spellings)
     assert misspelled == proper
@@ -99,7 +99,7 @@ def test_senses_and_expansion_bring_paraphrases_closer(wordnet):
 
 
 def test_the_bemore_preset_learns(wordnet):
-    model = CategoryModel.train(documents(), make_recipe("bemore"))
+    model = CategoryModel.fit(documents(), make_recipe("bemore"))
     assert measure(model, documents(10, 100)).micro_f1 >= 0.9
 
 

@@ -118,6 +118,6 @@ def cross_validate(data: Dataset, recipe: Recipe, count: int) -> Outcome:
     given, chances = np.zeros_like(data.truth), np.zeros(data.truth.shape)
     for fold in range(count):
         held = folds == fold
-        model = CategoryModel.fit(data.rows(~held), recipe)
+        model = CategoryModel.fit_dataset(data.rows(~held), recipe)
         given[held], chances[held] = model.decide(model.scores(data.terms.rows(held)))
     return Outcome(data.categories, data.is_multi_label, data.truth, given, chances)

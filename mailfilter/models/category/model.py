@@ -42,15 +42,15 @@ class CategoryModel:
     tagger: Tagger | None = None  # to be set if the recipe names one that is not built in
 
     @classmethod
-    def train(
+    def fit(
         cls, documents: Sequence[Document], recipe: Recipe, tagger: Tagger | None = None
     ) -> "CategoryModel":
-        model = cls.fit(Dataset.of(documents, terms_of(documents, recipe, tagger)), recipe)
+        model = cls.fit_dataset(Dataset.of(documents, terms_of(documents, recipe, tagger)), recipe)
         model.tagger = tagger
         return model
 
     @classmethod
-    def fit(cls, data: Dataset, recipe: Recipe) -> "CategoryModel":
+    def fit_dataset(cls, data: Dataset, recipe: Recipe) -> "CategoryModel":
         trials = (
             data.trials() if recipe.calibrate and len(data.truth) >= _LEAST_TO_CALIBRATE else []
         )
@@ -97,6 +97,10 @@ class CategoryModel:
             return probabilities > self.calibration.threshold, probabilities
         return scores.argmax(axis=1)[:, None] == np.arange(scores.shape[1]), probabilities
 
+    def probabilities(self, documents: Sequence[Document]) -> Array:
+        """Document x category, in the order of `categories`. A row need not add up to 1."""
+        return self.decide(self.scores(self.terms_of(documents)))[1]
+
     def predict(self, documents: Sequence[Document]) -> list[Prediction]:
         predictions = []
         for given, chances in zip(*self.decide(self.scores(self.terms_of(documents))), strict=True):
@@ -105,7 +109,7 @@ class CategoryModel:
             predictions.append(Prediction(labels, chances[columns].tolist()))
         return predictions
 
-    def correct(self, document: Document) -> None:
+    def learn(self, document: Document) -> None:
         """Change as little as it takes to be sure of the document's labels, new ones included."""
         if len(document.labels) != 1 and not self.is_multi_label:
             raise InputError("this model gives each document exactly one label")
