@@ -20,10 +20,10 @@ from pathlib import Path
 
 from benchmarks import peers
 from benchmarks.scan import by_spamd, fastest
-from mailfilter.mail.reader import read_view
+from mailfilter.mail.reader import read
 from mailfilter.store.decisions import DecisionRow
 from mailfilter.store.journal import CORRECTION, Entry
-from mailfilter.store.records import stored_view
+from mailfilter.store.records import stored_sample
 from mailfilter.store.store import Store
 from tests.support import mails
 from tests.support.command import run
@@ -57,14 +57,14 @@ def made_up(draw: random.Random, number: int, at: float) -> DecisionRow:
 def fill(db: str, count: int) -> DecisionRow:
     """Returns the oldest decision."""
     draw, start = random.Random(0), time.time() - SPAN_SECONDS
-    view = read_view(mails.message("ham"))
+    sample = read(mails.message("ham")).sample
     with Store(db) as store:
         for first in range(0, count, BATCH):
             numbers = range(first, min(first + BATCH, count))
             rows = [made_up(draw, n, start + SPAN_SECONDS * n / count) for n in numbers]
-            store.decisions.add([(row, view) for row in rows])
+            store.decisions.add([(row, sample) for row in rows])
             store.journal.append(
-                Entry(row.id, "", "ham", CORRECTION, row.at, [], stored_view(view))
+                Entry(row.id, "", "ham", CORRECTION, row.at, [], stored_sample(sample))
                 for row in rows[::ONE_CORRECTION_IN]
             )
         if "://" in db:

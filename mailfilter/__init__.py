@@ -9,6 +9,7 @@ if TYPE_CHECKING:
         Field,
         Mailfilter,
         MailfilterError,
+        Scan,
         open,
     )
 
@@ -19,6 +20,7 @@ __all__ = [
     "Field",
     "Mailfilter",
     "MailfilterError",
+    "Scan",
     "open",
 ]
 

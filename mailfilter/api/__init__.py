@@ -1,7 +1,7 @@
 """The Python API: a thin layer over the service that the commands and the daemon use."""
 
 from mailfilter.api.named_models import Categorizer, Extractor, Field
-from mailfilter.api.site import Classification, Mailfilter, open
+from mailfilter.api.site import Classification, Mailfilter, Scan, open
 from mailfilter.errors import MailfilterError
 
 __all__ = [
@@ -11,5 +11,6 @@ __all__ = [
     "Field",
     "Mailfilter",
     "MailfilterError",
+    "Scan",
     "open",
 ]

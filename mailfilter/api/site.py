@@ -1,7 +1,9 @@
 """One database, opened for classifying and learning."""
 
 import os
+import time
 from collections.abc import Iterable
+from functools import cached_property
 from typing import Any, NamedTuple, Self
 
 from mailfilter.api.named_models import Categorizer, Extractor
@@ -9,6 +11,9 @@ from mailfilter.errors import InputError
 from mailfilter.mail.inputs.sources import Labelled
 from mailfilter.mail.reader import read
 from mailfilter.models.spam.model import Clue
+from mailfilter.service.scanning.decision import Envelope
+from mailfilter.service.scanning.metrics import Metrics
+from mailfilter.service.scanning.pipeline import Pipeline
 from mailfilter.service.spam.spamfilter import Correction, SpamFilter
 from mailfilter.service.spam.training import Training
 from mailfilter.service.users import user_of
@@ -23,6 +28,15 @@ class Classification(NamedTuple):
     score: float  # higher is spammier
     probability: float
     id: str
+
+
+class Scan(NamedTuple):
+    verdict: str  # spam, ham or unsure; unfiltered for outgoing mail
+    score: float
+    probability: float
+    id: str  # '' for outgoing mail
+    action: str  # deliver, hold, or absorb for a correction sent to a feedback address
+    reason: str  # why the model's word was not the last, or ''
 
 
 def open(db: Path | None = None, *, config: Path | None = None, **settings: Any) -> "Mailfilter":
@@ -41,12 +55,24 @@ class Mailfilter:
         self._filter = spam_filter
 
     def classify(self, message: bytes, user: str = "") -> Classification:
-        message_id, view = read(_raw(message))
-        return Classification(*self._filter.judge(view, self._user(user)), message_id)
+        mail = read(_raw(message))
+        return Classification(*self._filter.judge(mail.sample, self._user(user)), mail.id)
+
+    def scan(
+        self, message: bytes, recipients: Iterable[str], sender: str = "", login: str = ""
+    ) -> Scan:
+        """What the daemon does with a message, without DNS. The decision is recorded on return.
+
+        With `login` it is that user's outgoing mail.
+        """
+        addresses = (recipients,) if isinstance(recipients, str) else tuple(recipients)
+        envelope = Envelope("api", sender, addresses, login=login)
+        made = self._pipeline.scan_and_record(_raw(message), envelope, time.time())
+        return Scan(made.verdict, made.score, made.probability, made.id, made.action, made.reason)
 
     def explain(self, message: bytes, user: str = "") -> list[Clue]:
         """What moved the score, strongest first."""
-        return self._filter.explain(read(_raw(message)).view, self._user(user))
+        return self._filter.explain(read(_raw(message)).sample, self._user(user))
 
     def learn(self, message: bytes, label: str, user: str = "") -> Correction:
         """One correction, "spam" or "ham". It is durable on return, and daemons follow it."""
@@ -77,6 +103,10 @@ class Mailfilter:
 
     def __exit__(self, *_: object) -> None:
         self.close()
+
+    @cached_property
+    def _pipeline(self) -> Pipeline:
+        return Pipeline(self._filter, Metrics())
 
     def _user(self, user: str) -> str:
         return user_of(user, self._filter.settings)

@@ -108,8 +108,8 @@ def explain_command(
     spam_filter = invocation.spam_filter()
     owner = named_user(user, spam_filter.settings)
     for name, message in messages:
-        verdict, score, probability = judgement = spam_filter.judge(message.view, owner)
-        clues = spam_filter.explain(message.view, owner)[:top]
+        verdict, score, probability = judgement = spam_filter.judge(message.sample, owner)
+        clues = spam_filter.explain(message.sample, owner)[:top]
         if as_json:
             shown = [clue._asdict() for clue in clues]
             print_json({"source": name, **judgement._asdict(), "id": message.id, "clues": shown})

@@ -13,6 +13,7 @@ from mailfilter.mail.parsing.html.page import read_html
 from mailfilter.mail.parsing.identity import identify
 from mailfilter.mail.parsing.parameters import file_name
 from mailfilter.mail.parsing.parts import MAX_DEPTH, Part, Splitter, read_part
+from mailfilter.mail.sample import NO_DELIVERY, Delivery, Sample
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import MAX_ASIDE, MAX_TEXT, PART_BREAK, View, header_value, shared_out
 
@@ -31,6 +32,11 @@ _RULE = re.compile(r"([^\w\s])\1{200}\1*+")
 class Message(NamedTuple):
     id: str
     view: View
+    delivery: Delivery = NO_DELIVERY
+
+    @property
+    def sample(self) -> Sample:
+        return Sample(self.view, self.delivery)
 
 
 def read(raw: Raw) -> Message:

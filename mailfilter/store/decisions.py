@@ -1,4 +1,4 @@
-"""Recent decisions, each with the view of its message, so that it can be found and corrected."""
+"""Recent decisions, each with its sample, so that it can be found and corrected."""
 
 import json
 import re
@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple, TypedDict, Unpack
 
-from mailfilter.mail.view import View
+from mailfilter.mail.sample import Sample
 from mailfilter.store import records
 from mailfilter.store.database import Database, Row
-from mailfilter.store.records import loaded_view, stored_view
+from mailfilter.store.records import loaded_sample, stored_sample
 
 _BLOCK = 16384  # as in the index decisions_by_message
 _DELETED_AT_ONCE = 2000
@@ -55,12 +55,12 @@ class Decisions:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def add(self, entries: Sequence[tuple[DecisionRow, View]]) -> None:
+    def add(self, entries: Sequence[tuple[DecisionRow, Sample]]) -> None:
         rows = [row for row, _ in entries]
         tables = (
             ("decisions", ("seq", *DecisionRow._fields), [_stored(row) for row in rows]),
             ("decision_keys", _KEY_COLUMNS, [_keys(row) for row in rows]),
-            ("decision_views", ("seq", "view"), [(stored_view(view),) for _, view in entries]),
+            ("decision_views", ("seq", "view"), [(stored_sample(s),) for _, s in entries]),
         )
         totals = Counter((int(row.at // 3600), row.verdict) for row in rows)
         with self._database.transaction():
@@ -75,11 +75,11 @@ class Decisions:
                 [(*key, messages) for key, messages in totals.items()],
             )
 
-    def view(self, message_id: str) -> View | None:
+    def sample(self, message_id: str) -> Sample | None:
         rows = self._database.query(
             "SELECT view FROM decision_views WHERE seq = ?", [self._latest_number(message_id)]
         )
-        return loaded_view(rows[0][0]) if rows else None
+        return loaded_sample(rows[0][0]) if rows else None
 
     def latest(self, message_id: str, owner: str | None = None) -> DecisionRow | None:
         """The last decision on a message; if an owner is given, the last one made for them."""

@@ -1,13 +1,13 @@
-"""The journal of labels, each with its message's view: the record from which models are rebuilt."""
+"""The journal of labels, each with its sample: the record from which models are rebuilt."""
 
 import json
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from mailfilter.mail.view import View
+from mailfilter.mail.sample import Sample
 from mailfilter.store.counters import Counters
 from mailfilter.store.database import Database, Row, damaged
-from mailfilter.store.records import loaded_view
+from mailfilter.store.records import loaded_sample
 
 BULK, CORRECTION = "bulk", "correction"
 
@@ -22,11 +22,11 @@ class Entry(NamedTuple):
     origin: str
     at: float
     effect: list[Any]  # what the label did to the models, for taking it back
-    stored_view: bytes
+    stored_sample: bytes
 
     @property
-    def view(self) -> View:
-        return loaded_view(self.stored_view)
+    def sample(self) -> Sample:
+        return loaded_sample(self.stored_sample)
 
 
 class Place(NamedTuple):
@@ -49,10 +49,10 @@ class Journal:
         )
         return _entry(rows[0]) if rows else None
 
-    def view(self, message_id: str) -> View | None:
+    def sample(self, message_id: str) -> Sample | None:
         """Whoever labelled it."""
         rows = self._database.query("SELECT view FROM labels WHERE id = ? LIMIT 1", [message_id])
-        return loaded_view(rows[0][0]) if rows else None
+        return loaded_sample(rows[0][0]) if rows else None
 
     def labels_of(self, message_ids: Sequence[str], owner: str) -> dict[str, tuple[str, str]]:
         """The label and origin of those among a page of messages that have one."""
@@ -89,7 +89,7 @@ class Journal:
     def append(self, entries: Iterable[Entry]) -> None:
         self._database.execute_many(
             f"INSERT INTO labels ({_COLUMNS}) VALUES (?, ?, ?, ?, ?, ?, ?)",
-            ((*entry[:5], json.dumps(entry.effect), entry.stored_view) for entry in entries),
+            ((*entry[:5], json.dumps(entry.effect), entry.stored_sample) for entry in entries),
         )
 
     def set_effects(self, effects: Iterable[tuple[list[Any], str, str]]) -> None:

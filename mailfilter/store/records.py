@@ -1,4 +1,4 @@
-"""The stored forms of a view and of an example, each in a checksummed Zstandard frame."""
+"""The stored forms of a sample and of an example, each in a checksummed Zstandard frame."""
 
 import json
 import threading
@@ -6,6 +6,7 @@ from typing import Any
 
 import zstandard
 
+from mailfilter.mail.sample import Delivery, Sample
 from mailfilter.mail.view import View
 from mailfilter.store.database import damaged
 
@@ -17,16 +18,28 @@ class _Codecs(threading.local):
 
 
 _codecs = _Codecs()
-_FIELD_BREAK = b"\xff"  # never a part of UTF-8
+_FIELD_BREAK, _DELIVERY_BREAK = b"\xff", b"\xfe"  # never a part of UTF-8
 
 
-def stored_view(view: View) -> bytes:
-    """Not JSON, whose escaping would slow every scan."""
-    return _codecs.compress(_FIELD_BREAK.join([field.encode(errors="replace") for field in view]))
+def stored_sample(sample: Sample) -> bytes:
+    """The view is not JSON, whose escaping would slow every scan."""
+    data = _FIELD_BREAK.join([field.encode(errors="replace") for field in sample.view])
+    if any(sample.delivery):
+        known = {name: fact for name, fact in sample.delivery._asdict().items() if fact}
+        data += _DELIVERY_BREAK + json.dumps(known).encode()
+    return _codecs.compress(data)
 
 
-def loaded_view(stored: bytes) -> View:
-    return View(*map(bytes.decode, _unpacked(stored).split(_FIELD_BREAK)))
+def loaded_sample(stored: bytes) -> Sample:
+    fields, _, facts = _unpacked(stored).partition(_DELIVERY_BREAK)
+    view = View(*map(bytes.decode, fields.split(_FIELD_BREAK)))
+    if not facts:
+        return Sample(view)
+    known: dict[str, Any] = {
+        name: tuple(fact) if isinstance(fact, list) else fact
+        for name, fact in json.loads(facts).items()
+    }
+    return Sample(view, Delivery(**known))
 
 
 def encode(record: Any) -> bytes:

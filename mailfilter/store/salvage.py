@@ -22,7 +22,7 @@ _PRECIOUS: dict[str, dict[str, Callable[[Any], object]]] = {
         "label": ("spam", "ham").index,
         "origin": (BULK, CORRECTION).index,
         "effect": json.loads,
-        "view": records.loaded_view,
+        "view": records.loaded_sample,
     },
     "counters": {"value": int},
     "rules": {"action": ("allow", "deny").index},

@@ -5,6 +5,7 @@ from pathlib import Path
 import pytest
 
 import mailfilter
+from mailfilter.store.store import Store
 from tests.support.command import run, run_json
 from tests.support.mails import message
 
@@ -28,6 +29,25 @@ def test_the_api_and_the_command_share_one_model(site, tmp_path):
     assert site.explain(raw)[0].weight < 0
     assert site.learn(raw, "spam").after.verdict == "spam"
     assert site.forget(raw).after.verdict == "ham"
+
+
+def test_a_scan_applies_rules_and_is_recorded_on_return(site, tmp_path):
+    db, raw = tmp_path / "site.db", message("spam", 1)
+    run("--db", db, "rules", "deny", "bad.example")
+    scan = site.scan(raw, ["Ann@example.test"], sender="x@bad.example")
+    assert (scan.verdict, scan.reason) == ("spam", "deny rule bad.example")
+    with Store(str(db)) as store:
+        assert store.decisions.latest(scan.id).owner == "ann@example.test"
+    assert site.scan(raw, ["x@far.example"], login="ann@example.test").verdict == "unfiltered"
+
+
+def test_a_label_keeps_the_facts_of_its_delivery(tmp_path):
+    raw = b"Authentication-Results: mx; dmarc=pass header.from=a.example\nFrom: b@a.example\n\nHi"
+    with mailfilter.open(tmp_path / "site.db", trusted_authserv_id="mx") as site:
+        scan = site.scan(raw, ["ann@example.test"])
+        site.learn(b"Delivered-To: ann@example.test\n" + raw, "ham")
+    with Store(str(tmp_path / "site.db")) as store:
+        assert store.journal.sample(scan.id).delivery.proven == "b@a.example"
 
 
 def test_a_thread_for_each_request_leaves_no_files_open(site):

@@ -1,6 +1,7 @@
 import threading
 from dataclasses import replace
 
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.service.scanning.decision import Envelope
 from mailfilter.service.scanning.metrics import Metrics
@@ -36,13 +37,13 @@ def test_good_mail_is_annotated_for_each_user_and_passes_if_that_fails(site):
     def annotate(view, findings):
         findings.headers.append(("X-Mailfilter-Category-folders", findings.user))
 
-    site.scanner.annotators = [annotate]
+    site.scanner.pipeline.annotators = [annotate]
     both = ("ann@example.test", "bob@example.test")
     decisions = site.wait(site.scanner.scan_each(HAM, Envelope("lmtp", recipients=both)))
     assert tuple(decision.headers[-1][1] for decision in decisions) == both
     assert site.scan(SPAM).findings.headers == []
 
-    site.scanner.annotators = [lambda *_: 1 / 0, annotate]
+    site.scanner.pipeline.annotators = [lambda *_: 1 / 0, annotate]
     assert (site.scan(HAM).verdict, site.scan(HAM).findings.headers) == ("ham", [])
 
 
@@ -54,7 +55,10 @@ def test_mail_keeps_its_category_when_its_fields_are_late(site):
         findings.headers.append(("X-Mailfilter-Fields", "unfinished"))
         released.wait(60)
 
-    site.scanner.annotators = [lambda _, findings: findings.headers.append(header), find_fields]
+    site.scanner.pipeline.annotators = [
+        lambda _, findings: findings.headers.append(header),
+        find_fields,
+    ]
     decision = site.scan(HAM)
     released.set()
     assert (decision.verdict, decision.headers[-1]) == ("ham", header)
@@ -93,7 +97,7 @@ def test_mail_flows_while_the_database_is_locked_and_is_recorded_afterwards(site
 
 
 def test_decisions_wait_in_bounded_memory_and_the_rest_are_counted(site, tmp_path):
-    large, metrics = replace(site.scan(HAM), view=View(text="x" * (1 << 20))), Metrics()
+    large, metrics = replace(site.scan(HAM), sample=Sample(View(text="x" * (1 << 20)))), Metrics()
     with Store(str(tmp_path / "site.db")) as store:
         recorder = Recorder(store.decisions, metrics)
         with locked(tmp_path / "site.db"):

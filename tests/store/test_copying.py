@@ -4,6 +4,7 @@ import stat
 
 import pytest
 
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.store.catalog import Example
 from mailfilter.store.copying import tables
@@ -22,7 +23,9 @@ def site(tmp_path_factory):
     run("--db", db, "train", *mails.write_folders(folder, 22))
     run("--db", db, "feedback", "spam", "--user", "ann@x.example", folder / "ham/0001.eml")
     with Store(db) as store:
-        store.decisions.add([(decision(n, subject="\\N\t\r\n é"), View()) for n in range(40)])
+        store.decisions.add(
+            [(decision(n, subject="\\N\t\r\n é"), Sample(View())) for n in range(40)]
+        )
         store.rules.put(["x.example"], "deny")
         store.catalog.save("category", "m", {}, bytes(range(256)))
         store.catalog.put_examples("category", "m", [Example("1", ["record"])])

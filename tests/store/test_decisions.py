@@ -1,11 +1,12 @@
 import pytest
 
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from tests.support.decisions import decision
 
 
 def add(store, *rows):
-    store.decisions.add([(row, View(text=f"text of {row.subject}")) for row in rows])
+    store.decisions.add([(row, Sample(View(text=f"text of {row.subject}"))) for row in rows])
 
 
 def found(store, **criteria):
@@ -20,10 +21,10 @@ def test_a_decision_comes_back_as_it_was_stored(store):
     )
     add(store, row, decision(1, recipients=()))
     assert store.decisions.latest(row.id) == row
-    assert store.decisions.view(row.id) == View(text=f"text of {row.subject}")
+    assert store.decisions.sample(row.id) == Sample(View(text=f"text of {row.subject}"))
     assert store.decisions.search(limit=1) == [decision(1, recipients=())]
     assert store.decisions.latest("unknown\0") is None
-    assert store.decisions.view("unknown") is None
+    assert store.decisions.sample("unknown") is None
 
 
 def test_text_that_no_column_can_hold_does_not_lose_the_batch(store):

@@ -1,15 +1,18 @@
 import pytest
 
 import mailfilter
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.store import weights
 from mailfilter.store.journal import BULK, CORRECTION, Entry
-from mailfilter.store.records import stored_view
+from mailfilter.store.records import stored_sample
 from tests.support.mails import message
 
 
 def entry(key, label, origin=BULK, owner=""):
-    return Entry(key, owner, label, origin, 1.5, [0.25, 1.0, True], stored_view(View(text="é\0")))
+    return Entry(
+        key, owner, label, origin, 1.5, [0.25, 1.0, True], stored_sample(Sample(View(text="é\0")))
+    )
 
 
 def test_entries_come_back_whole_and_in_order(store):
@@ -17,7 +20,7 @@ def test_entries_come_back_whole_and_in_order(store):
     store.journal.append(entries)
     assert list(store.journal.entries()) == entries
     assert store.journal.get("b", "ann") == entries[2] and not store.journal.get("a", "ann")
-    assert store.journal.view("a") == View(text="é\0")
+    assert store.journal.sample("a") == Sample(View(text="é\0"))
 
 
 @pytest.mark.parametrize(

@@ -1,15 +1,18 @@
 import time
 from datetime import date, datetime, timedelta
 
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.store.journal import BULK, CORRECTION, Entry
-from mailfilter.store.records import stored_view
+from mailfilter.store.records import stored_sample
 from mailfilter.store.review import Day
 from tests.support.decisions import decision
 
 
 def label(number, name, owner="", origin=CORRECTION):
-    return Entry(decision(number).id, owner, name, origin, time.time(), [], stored_view(View()))
+    return Entry(
+        decision(number).id, owner, name, origin, time.time(), [], stored_sample(Sample(View()))
+    )
 
 
 def test_the_least_certain_unlabelled_messages_come_first_and_once(store):
@@ -21,7 +24,7 @@ def test_the_least_certain_unlabelled_messages_come_first_and_once(store):
         decision(3, probability=0.5, verdict="unsure"),
         decision(4, probability=0.9999, verdict="unsure"),
     ]
-    store.decisions.add([(row, View()) for row in rows])
+    store.decisions.add([(row, Sample(View())) for row in rows])
     store.journal.append([label(3, "ham")])
     offered = store.decisions.numbered(store.review.uncertain(10)).values()
     assert [int(row.id, 16) for row in offered] == [2, 4, 0]
@@ -33,7 +36,7 @@ def test_an_error_is_a_verdict_that_its_owner_or_the_site_contradicted(store):
     verdicts = ["spam", "spam", "ham", "ham", "unsure", "ham", "ham"]
     rows = [decision(n, at=noon, verdict=v, owner="ann") for n, v in enumerate(verdicts)]
     for batch in (rows[:3], rows[3:], [decision(9, at=noon - 9 * 86400)]):
-        store.decisions.add([(row, View()) for row in batch])
+        store.decisions.add([(row, Sample(View())) for row in batch])
     store.journal.append(
         [
             label(0, "ham"),

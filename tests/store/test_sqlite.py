@@ -13,6 +13,7 @@ from pathlib import Path
 import pytest
 
 from mailfilter.errors import StoreError
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.store.store import Store
 from tests.support import mails, needs
@@ -82,7 +83,7 @@ def test_an_erased_user_leaves_no_byte_in_the_files_even_of_expired_mail(db):
     bob = {"recipients": ("bob@x.example",)}
     with Store(str(db)) as daemon:
         rows = [decision(number, **(bob if number % 3 else ann)) for number in range(3000)]
-        daemon.decisions.add([(row, View(text=row.subject)) for row in rows])
+        daemon.decisions.add([(row, Sample(View(text=row.subject))) for row in rows])
         daemon.decisions.expire(decision(1500).at)
         run("--db", db, "feedback", "spam", "--user", "ann@x.example", "--id", rows[-3].id)
         assert traces() == {b"ann@", b"diagnosis", b"bob@"}

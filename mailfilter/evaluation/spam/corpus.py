@@ -25,7 +25,7 @@ class Mail(NamedTuple):
 def load(labelled: Iterable[Labelled]) -> list[Mail]:
     mails = []
     for label, source, raw in labelled:
-        key, view = read(raw)
+        key, view, _ = read(raw)
         content = hash("".join(f"{view.subject}{view.text}{view.links}{view.attachments}".split()))
         mails.append(Mail(source, label, key, view, arrival_time(raw), read_stamps(raw), content))
     return mails

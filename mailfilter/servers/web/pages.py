@@ -74,15 +74,15 @@ class Pages:
         message = self._desk.recall(request.match_info["id"])
         user = self._desk.user(request.query.get("user", ""))
         decision = self._store.decisions.latest(message.id, user or None)
-        clues = self._spam_filter.explain(message.view, user)
-        findings = find(self._desk.scanner.annotators, message.view, user)
+        clues = self._spam_filter.explain(message.sample, user)
+        findings = find(self._desk.scanner.pipeline.annotators, message.view, user)
         return page(
             request,
             "message.html",
             id=message.id,
             user=user,
             decision=decision,
-            now=self._spam_filter.judge(message.view, user),
+            now=self._spam_filter.judge(message.sample, user),
             label=self._spam_filter.label_of(message.id),
             own_label=user and self._spam_filter.label_of(message.id, user),
             mail=coloured(message.view, clues),

@@ -3,8 +3,8 @@
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Header
-from mailfilter.mail.view import View
 
 # "absorb": the message was a correction sent to a feedback address; accept it, deliver nothing.
 Action = Literal["deliver", "hold", "reject", "absorb"]
@@ -14,12 +14,23 @@ UNFILTERED = "unfiltered"
 
 
 class Envelope(NamedTuple):
-    position: str  # proxy, lmtp, milter, spamd, filter or web
+    position: str  # proxy, lmtp, milter, spamd, filter, web or api
     sender: str = ""
     recipients: tuple[str, ...] = ()
     client: str = ""  # the IP address of the client, where known
     login: str = ""  # only when the MTA vouches for it
     queue_id: str = ""
+
+
+class Override(NamedTuple):
+    """Something that outranks the model's verdict."""
+
+    kind: str  # "allow rule" or "deny rule"
+    verdict: str
+    detail: str = ""  # a rule's pattern
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.detail}".rstrip()
 
 
 @dataclass(slots=True)
@@ -35,7 +46,7 @@ class Findings:
 @dataclass(slots=True)
 class Decision:
     id: str
-    view: View
+    sample: Sample
     user: str  # whose verdict this is; '' for the site's
     verdict: str  # spam, ham, unsure, or UNFILTERED
     score: float
@@ -46,3 +57,9 @@ class Decision:
     headers: list[Header] | None
     findings: Findings
     points: float = 0.0  # the verdict on SpamAssassin's scale
+    override: Override | None = None
+
+    def annotate(self, findings: Findings) -> None:
+        self.findings = findings
+        if self.headers is not None:
+            self.headers += findings.headers

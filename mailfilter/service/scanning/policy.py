@@ -1,17 +1,24 @@
-"""Turn the model's judgement and the rule that applies into a verdict and an action."""
+"""Turn the model's judgement and what outranks it into a verdict and an action."""
 
 from mailfilter.errors import SettingsError
 from mailfilter.mail.reader import Message
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.models.spam.model import Judgement
-from mailfilter.service.scanning.decision import UNFILTERED, Action, Decision, Envelope, Findings
+from mailfilter.service.scanning.decision import (
+    UNFILTERED,
+    Action,
+    Decision,
+    Envelope,
+    Findings,
+    Override,
+)
 from mailfilter.service.scanning.headers import points_for, verdict_headers
-from mailfilter.service.scanning.rules import Rule
 from mailfilter.service.users import alias_table
 from mailfilter.settings import Settings
 
-# What a rule makes of a message: verdict, probability and points.
-_RULINGS = {"allow": ("ham", 0.0, -100.0), "deny": ("spam", 1.0, 100.0)}
+# The probability and the points that go with an overriding verdict.
+_RULINGS = {"ham": (0.0, -100.0), "spam": (1.0, 100.0)}
 _HOLD_HEADER = ("X-Mailfilter-Action", "hold")
 
 
@@ -36,15 +43,15 @@ def decide(
     settings: Settings,
     *,
     user: str,
-    rule: Rule | None = None,
+    override: Override | None = None,
     fault: str = "",
 ) -> Decision:
-    """The score and probability stay the model's, even where a rule overrides its verdict."""
+    """The score and probability stay the model's, even where its verdict is overridden."""
     verdict, score, probability = judgement
     reason = fault
-    if rule:
-        verdict, probability, points = _RULINGS[rule.action]
-        reason = f"{rule.action} rule {rule.pattern}"
+    if override:
+        verdict, reason = override.verdict, str(override)
+        probability, points = _RULINGS[verdict]
     else:
         points = 0.0 if fault else points_for(verdict, probability, settings.spam_threshold)
     action = _action(probability, envelope.position, settings) if verdict == "spam" else "deliver"
@@ -55,7 +62,7 @@ def decide(
         reason = _joined(f"shadow mode, would {action}", reason)
     return Decision(
         id=message.id,
-        view=message.view,
+        sample=message.sample,
         user=user,
         verdict=verdict,
         score=score,
@@ -65,6 +72,7 @@ def decide(
         headers=None if settings.shadow else headers,
         findings=Findings(),
         points=points,
+        override=override,
     )
 
 
@@ -83,7 +91,7 @@ def leave_unfiltered(settings: Settings, action: Action, reason: str) -> Decisio
     """Mail from our own users gets no verdict and is not stored. It may not forge one either."""
     return Decision(
         id="",
-        view=View(),
+        sample=Sample(View()),
         user="",
         verdict=UNFILTERED,
         score=0.0,

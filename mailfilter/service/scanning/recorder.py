@@ -11,7 +11,7 @@ import time
 from mailfilter.errors import StoreError
 from mailfilter.service.scanning.decision import Decision, Envelope
 from mailfilter.service.scanning.metrics import Metrics
-from mailfilter.service.scanning.reporting import decision_row
+from mailfilter.service.scanning.reporting import decision_entry
 from mailfilter.store.decisions import Decisions
 
 _GATHER_SECONDS = 0.07
@@ -46,7 +46,8 @@ class Recorder:
             if not self._waiting:
                 self._has_work.set()
             self._waiting.append((decision, envelope, time.time()))
-            self._characters += _ROW_CHARACTERS + sum(map(len, decision.view + envelope.recipients))
+            texts = decision.sample.view + envelope.recipients
+            self._characters += _ROW_CHARACTERS + sum(map(len, texts))
 
     def close(self) -> None:
         """Write what waits, unless the store keeps us for more than a few seconds."""
@@ -74,7 +75,7 @@ class Recorder:
     def _write(self, batch: list[_Waiting]) -> bool:
         """False when the batch is worth another try."""
         try:
-            self._decisions.add([(decision_row(*item), item[0].view) for item in batch])
+            self._decisions.add([decision_entry(*item) for item in batch])
         except StoreError as error:
             if not self.trouble:
                 _log.warning("decisions must wait to be recorded: %s", error)

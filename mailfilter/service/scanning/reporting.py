@@ -1,7 +1,9 @@
 """A decision as a line of the log and as a row of the store. Text from mail is cut and quoted."""
 
 from json.encoder import encode_basestring_ascii as quoted
+from typing import Any
 
+from mailfilter.mail.sample import Sample
 from mailfilter.service.scanning.decision import Decision, Envelope
 from mailfilter.store.decisions import DecisionRow
 
@@ -29,9 +31,14 @@ def log_line(decision: Decision, envelope: Envelope, outcome: str) -> str:
     ) + " ".join([f"{name}={quoted(text[:_MAX_TEXT])}" for name, text in texts.items() if text])
 
 
-def decision_row(decision: Decision, envelope: Envelope, at: float) -> DecisionRow:
-    found = {"categories": decision.findings.categories, "fields": decision.findings.fields}
-    return DecisionRow(
+def decision_entry(decision: Decision, envelope: Envelope, at: float) -> tuple[DecisionRow, Sample]:
+    found: dict[str, Any] = {
+        "categories": decision.findings.categories,
+        "fields": decision.findings.fields,
+    }
+    if decision.override:
+        found["override"] = decision.override._asdict()
+    row = DecisionRow(
         at=at,
         id=decision.id,
         owner=decision.user[:_MAX_TEXT],
@@ -40,8 +47,8 @@ def decision_row(decision: Decision, envelope: Envelope, at: float) -> DecisionR
         queue_id=envelope.queue_id[:_MAX_TEXT],
         sender=envelope.sender[:_MAX_TEXT],
         recipients=envelope.recipients,
-        author=decision.view.header("from")[:_MAX_TEXT],
-        subject=decision.view.subject[:_MAX_TEXT],
+        author=decision.sample.view.header("from")[:_MAX_TEXT],
+        subject=decision.sample.view.subject[:_MAX_TEXT],
         verdict=decision.verdict,
         score=decision.score,
         probability=decision.probability,
@@ -49,3 +56,4 @@ def decision_row(decision: Decision, envelope: Envelope, at: float) -> DecisionR
         reason=decision.reason,
         findings=found if any(found.values()) else {},
     )
+    return row, decision.sample

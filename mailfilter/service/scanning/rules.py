@@ -9,14 +9,13 @@ import ipaddress
 import logging
 import re
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
 from mailfilter.errors import InputError, StoreError
-from mailfilter.mail.stamp import Raw
-from mailfilter.service.scanning.authors import Authorship
-from mailfilter.service.scanning.decision import Envelope
+from mailfilter.mail.sample import Delivery
+from mailfilter.service.scanning.decision import Envelope, Override
 from mailfilter.store.rules import Rules
 
 Network = ipaddress.IPv4Network | ipaddress.IPv6Network
@@ -69,38 +68,34 @@ class RuleSet:
                 self._senders.setdefault(sender, []).append((rule, _network(via)))
         for rules in self._senders.values():
             rules.sort(key=lambda entry: entry[1] is None)
+        self.names_senders = bool(self._senders)
         self._prefixes = sorted({network.prefixlen for network in self._networks}, reverse=True)
 
-    def match(self, raw: Raw, envelope: Envelope, authserv_id: str) -> Rule | None:
+    def match(self, delivery: Delivery, envelope: Envelope) -> Override | None:
         """Client, envelope sender and author each find their narrowest rule; a deny wins."""
         if not self._networks and not self._senders:
             return None
         client = _network(envelope.client)
         found = [self._for_client(client)] if client else []
-        if self._senders:
-            authorship = Authorship(raw)
-
-            def is_proven(address: str) -> bool:
-                is_author = bool(authserv_id) and address in authorship.authors
-                return is_author and authorship.is_proven(authserv_id)
-
-            senders = [envelope.sender.lower(), *authorship.authors]
-            found += [self._for_sender(sender, client, is_proven) for sender in senders]
-        return max(filter(None, found), key=lambda rule: rule.action == "deny", default=None)
+        senders = [envelope.sender.lower(), *delivery.authors]
+        found += [self._for_sender(sender, client, delivery.proven) for sender in senders]
+        rule = max(filter(None, found), key=lambda rule: rule.action == "deny", default=None)
+        if rule is None:
+            return None
+        verdict = "spam" if rule.action == "deny" else "ham"
+        return Override(f"{rule.action} rule", verdict, rule.pattern)
 
     def _for_client(self, client: Network) -> Rule | None:
         around = (client.supernet(new_prefix=n) for n in self._prefixes if n <= client.prefixlen)
         return next(filter(None, map(self._networks.get, around)), None)
 
-    def _for_sender(
-        self, address: str, client: Network | None, is_proven: Callable[[str], bool]
-    ) -> Rule | None:
+    def _for_sender(self, address: str, client: Network | None, proven: str) -> Rule | None:
         for key in _keys(address):
             for rule, via in self._senders.get(key, ()):
                 if via:
                     if client and client.network_address in via:
                         return rule
-                elif rule.action == "deny" or is_proven(address):
+                elif rule.action == "deny" or address == proven:
                     return rule
         return None
 

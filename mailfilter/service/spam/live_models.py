@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 from mailfilter.errors import StoreError
-from mailfilter.mail.view import View
+from mailfilter.mail.sample import Sample
 from mailfilter.models.spam import pieces
 from mailfilter.models.spam.model import Judgement, SpamModel
 from mailfilter.models.spam.recipe import Recipe
@@ -47,10 +47,10 @@ class LiveModels:
         self._store_is_down = False
         return models
 
-    def judge(self, view: View, user: str) -> Judgement:
+    def judge(self, sample: Sample, user: str) -> Judgement:
         with self.lock:
             models = self.current()
-            features = models.shared.recipe.extract(view)
+            features = models.shared.recipe.extract(sample.view)
             try:
                 score = models.score(features, user)
             except StoreError:  # the user's adjustment is out of reach

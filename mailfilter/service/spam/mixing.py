@@ -87,5 +87,5 @@ def _followed_corrections(journal: Journal, live: LiveModels, owner: str) -> set
     return {
         entry.id
         for entry in entries
-        if entry and live.judge(entry.view, owner).verdict == entry.label
+        if entry and live.judge(entry.sample, owner).verdict == entry.label
     }

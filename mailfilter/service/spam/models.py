@@ -72,7 +72,7 @@ class SpamModels:
     def take_back(self, entry: Entry) -> None:
         """Return the message's scores to where they were, moving no further than its label did."""
         shared = self.shared
-        features = shared.recipe.extract(entry.view)
+        features = shared.recipe.extract(entry.sample.view)
         before, after, counted, *own = entry.effect
         if counted:
             shared.count(features, lesson_of(entry, features).y, times=-1)
@@ -125,7 +125,7 @@ class SpamModels:
 
 def _recall(store: Store, recipe: Recipe, message_id: str) -> Features | None:
     entry = store.journal.get(message_id, "")
-    return recipe.extract(entry.view) if entry else None
+    return recipe.extract(entry.sample.view) if entry else None
 
 
 def _way_back(now: float, before: float, after: float) -> float:

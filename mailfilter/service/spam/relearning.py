@@ -10,7 +10,7 @@ from mailfilter.service.spam.bulk import LEARNING, work_through
 from mailfilter.service.spam.models import SpamModels, lesson_of
 from mailfilter.settings import Settings
 from mailfilter.store.journal import BULK, Entry
-from mailfilter.store.records import loaded_view
+from mailfilter.store.records import loaded_sample
 from mailfilter.store.store import Store
 
 Progress = Callable[[Iterator[Entry]], Iterable[Entry]]
@@ -22,10 +22,10 @@ def relearn(
     """Call it in a transaction. It stores the personal models; the caller stores the shared one."""
 
     def extract(stored: list[Raw]) -> FeatureTable:
-        return recipe.extract_all([loaded_view(bytes(view)) for view in stored])
+        return recipe.extract_all([loaded_sample(bytes(data)).view for data in stored])
 
     def with_features(entries: Iterable[Entry]) -> Iterator[tuple[Entry, Features]]:
-        stored = ((entry, entry.stored_view) for entry in entries)
+        stored = ((entry, entry.stored_sample) for entry in entries)
         for chunk, table in work_through(extract, stored, processes, LEARNING):
             yield from zip(chunk, table.rows(), strict=True)
 

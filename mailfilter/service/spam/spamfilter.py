@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs.sources import LABELS, Labelled
 from mailfilter.mail.reader import Message, read_all
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
 from mailfilter.models.spam.model import Clue, Judgement
@@ -19,7 +20,7 @@ from mailfilter.service.spam.training import Training, check_label, train
 from mailfilter.service.spam.warming import warm_up
 from mailfilter.settings import Settings
 from mailfilter.store.journal import BULK, CORRECTION, Entry
-from mailfilter.store.records import storable, stored_view
+from mailfilter.store.records import storable, stored_sample
 from mailfilter.store.store import Store
 
 
@@ -46,10 +47,10 @@ class SpamFilter:
     def warm_up(self) -> None:
         """Load the model and the compiled code now, rather than under the first message."""
         warm_up(self._live.configured_recipe())
-        self.judge(View())
+        self.judge(Sample(View()))
 
-    def judge(self, view: View, user: str = "") -> Judgement:
-        return self._live.judge(view, user)
+    def judge(self, sample: Sample, user: str = "") -> Judgement:
+        return self._live.judge(sample, user)
 
     def judge_all(
         self,
@@ -76,25 +77,30 @@ class SpamFilter:
             judgements = [shared.judge_score(score, settings) for score in scores]
             yield from zip(names, ids, judgements, strict=True)
 
-    def explain(self, view: View, user: str = "") -> list[Clue]:
+    def explain(self, sample: Sample, user: str = "") -> list[Clue]:
         """A user's own adjustment appears as one clue."""
         with self._live.lock:
             models = self._live.current()
-        clues = models.shared.explain(view)
-        if user and (own := self.judge(view, user).score - self.judge(view).score):
+        clues = models.shared.explain(sample.view)
+        if user and (own := self.judge(sample, user).score - self.judge(sample).score):
             clues.append(Clue(f"labels given by {user}", "personal", own))
         return sorted(clues, key=lambda clue: -abs(clue.weight))
 
     def recall(self, message_id: str) -> Message:
         """A message that was scanned lately or has a label."""
         message_id = storable(message_id).strip().lower()
-        view = self.store.decisions.view(message_id) or self.store.journal.view(message_id)
-        if view is None:
+        sample = self._stored(message_id)
+        if sample is None:
             raise InputError(
                 f"no message has the id {message_id!r}; scanned mail is kept for"
                 f" {self.settings.decision_days:g} days, so give the message itself"
             )
-        return Message(message_id, view)
+        return Message(message_id, *sample)
+
+    def with_delivery(self, message: Message) -> Message:
+        """A copy from a mailbox, joined by its id to the stored facts of its delivery."""
+        stored = None if any(message.delivery) else self._stored(message.id)
+        return message._replace(delivery=stored.delivery) if stored else message
 
     def label_of(self, message_id: str, user: str = "") -> str | None:
         entry = self.store.journal.get(message_id, user)
@@ -104,8 +110,9 @@ class SpamFilter:
         """Durable on return. A label that is there already, and is followed, stays as it is."""
         journal = self.store.journal
         check_label(label)
+        message = self.with_delivery(message)
         with self._live.editing() as models:
-            before = self.judge(message.view, user)
+            before = self.judge(message.sample, user)
             if message.view.is_empty:  # it would only teach what all mail has in common
                 return Correction(message.id, False, before, before)
             earlier = journal.get(message.id, user)
@@ -115,7 +122,7 @@ class SpamFilter:
                 return Correction(message.id, False, before, before)
             if earlier:
                 self._remove(models, earlier)
-            stored = stored_view(message.view)
+            stored = stored_sample(message.sample)
             entry = Entry(message.id, user, label, CORRECTION, time.time(), [], stored)
             features = models.shared.recipe.extract(message.view)
             with self._live.lock:
@@ -123,7 +130,7 @@ class SpamFilter:
             journal.append([entry])
             journal.expire(self.settings.max_labels)
             self._live.save(models)
-            return Correction(message.id, True, before, self.judge(message.view, user))
+            return Correction(message.id, True, before, self.judge(message.sample, user))
 
     def finish_corrections(self, count: int, user: str, progress: Progress = iter) -> bool:
         """After one command's corrections, which may be a whole folder. Whether it rebuilt."""
@@ -132,13 +139,14 @@ class SpamFilter:
 
     def forget(self, message: Message, user: str = "") -> Correction:
         """Take a label back: nearly at once, and without a trace at the next `retrain`."""
+        message = self.with_delivery(message)
         with self._live.editing() as models:
-            before = self.judge(message.view, user)
+            before = self.judge(message.sample, user)
             earlier = self.store.journal.get(message.id, user)
             if earlier:
                 self._remove(models, earlier)
                 self._live.save(models)
-            return Correction(message.id, bool(earlier), before, self.judge(message.view, user))
+            return Correction(message.id, bool(earlier), before, self.judge(message.sample, user))
 
     def forget_all(self, user: str | None, since: float = 0.0, progress: Progress = iter) -> int:
         """Take back a user's labels, or (None) everybody's, and rebuild the models without them."""
@@ -191,6 +199,9 @@ class SpamFilter:
             "recipe": {"learner": shared.recipe.learner, "features": shared.recipe.features},
             "needs_retrain": shared.recipe != self._live.configured_recipe(),
         }
+
+    def _stored(self, message_id: str) -> Sample | None:
+        return self.store.decisions.sample(message_id) or self.store.journal.sample(message_id)
 
     def _remove(self, models: SpamModels, entry: Entry) -> None:
         self.store.journal.remove(entry.id, entry.owner)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs.sources import LABELS, Labelled
 from mailfilter.mail.reader import read_all
+from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import Features, FeatureTable
@@ -17,7 +18,7 @@ from mailfilter.service.spam.live_models import LiveModels
 from mailfilter.service.spam.mixing import mix_classes
 from mailfilter.service.spam.relearning import Progress
 from mailfilter.store.journal import BULK, CORRECTION, Entry
-from mailfilter.store.records import stored_view
+from mailfilter.store.records import stored_sample
 from mailfilter.store.store import Store
 
 _BATCH_SECONDS = 3.0  # a commit may write the whole model, so it should not come much oftener
@@ -57,7 +58,7 @@ def train(
         ids, views = read_all(raws)
         usable = zip(ids, map(_is_mail, raws, views), strict=True)
         keys = [key if is_mail else "" for key, is_mail in usable]
-        return keys, list(map(stored_view, views)), recipe.extract_all(views)
+        return keys, [stored_sample(Sample(view)) for view in views], recipe.extract_all(views)
 
     mail = ((check_label(label), raw) for label, _, raw in labelled)
     for labels, (keys, stored, table) in work_through(prepare, mail, processes, LEARNING):
@@ -125,7 +126,7 @@ class _Batch:
             self._totals["relabelled"] += 1
             if self._learned.pop(entry.id, None):
                 self._totals[earlier.label] -= 1
-        features = features or self.models.shared.recipe.extract(entry.view)
+        features = features or self.models.shared.recipe.extract(entry.sample.view)
         entry.effect[:] = self.models.teach(entry, features, self._live.settings())
         self._learned[entry.id] = entry
         self._totals[entry.label] += 1
