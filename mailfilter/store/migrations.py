@@ -95,6 +95,9 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
         )""",
         "CREATE UNIQUE INDEX examples_by_model ON examples (kind, name, id)",
     ),
+    "0002_ended_sessions": (
+        "CREATE TABLE ended_sessions (id TEXT PRIMARY KEY, expires DOUBLE PRECISION NOT NULL)",
+    ),
 }
 
 

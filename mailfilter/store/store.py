@@ -13,6 +13,7 @@ from mailfilter.store.decisions import Decisions
 from mailfilter.store.journal import Journal
 from mailfilter.store.review import Review
 from mailfilter.store.rules import Rules
+from mailfilter.store.sessions import EndedSessions
 from mailfilter.store.sqlite import Sqlite
 from mailfilter.store.weights import Weights
 
@@ -27,6 +28,7 @@ class Store:
         self.weights = Weights(self.database)
         self.decisions = Decisions(self.database)
         self.review = Review(self.database)
+        self.ended_sessions = EndedSessions(self.database)
         self.catalog = Catalog(self.database, self.counters)
         self.rules = Rules(self.database, self.counters)
 

@@ -27,6 +27,7 @@ def site(tmp_path_factory):
             [(decision(n, subject="\\N\t\r\n é"), Sample(View())) for n in range(40)]
         )
         store.rules.put(["x.example"], "deny")
+        store.ended_sessions.add("session", 2e9)
         store.catalog.save("category", "m", {}, bytes(range(256)))
         store.catalog.put_examples("category", "m", [Example("1", ["record"])])
     assert all(contents(db).values())

@@ -48,7 +48,7 @@ def test_the_cookie_is_not_the_token_and_cannot_be_prolonged(daemon):
     assert "Set-Cookie" not in log_in(daemon, "wrong").headers
     cookie = log_in(daemon).headers["Set-Cookie"]
     assert "HttpOnly" in cookie
-    assert "SameSite=Strict" in cookie
+    assert "SameSite=Lax" in cookie
     assert TOKEN not in cookie
     client = browser_like(daemon)
     assert client.request("/").status == 200
@@ -70,6 +70,25 @@ def test_the_cookie_alone_changes_nothing(daemon, client, arrive):
     form_key = re.search(r'name="form_key" value="(\w+)"', victim.request("/").text)[1]
     assert victim.request(path, f"label=ham&form_key={form_key}").status == 303
     assert client.api("status")["corrections"] == before + 1
+
+
+def test_logging_out_ends_that_session_on_every_worker_and_no_other(daemon):
+    leaving, staying = browser_like(daemon), browser_like(daemon)
+    assert leaving.request("/logout", "").status == 303
+    assert {leaving.request("/").status for _ in range(20)} == {401}
+    assert staying.request("/").status == 200
+    assert leaving.request("/logout", "").status == 303
+
+
+def test_guessing_tokens_is_throttled_but_one_stale_token_is_not(tmp_path):
+    with Daemon(tmp_path / "site.db", "web", workers=1, web_token=TOKEN) as daemon:
+        logged_in = browser_like(daemon)
+        assert {Client(daemon, "stale").request("/metrics").status for _ in range(30)} == {401}
+        guesses = [Client(daemon, f"guess {n}").request("/api/status") for n in range(12)]
+        assert [answer.status for answer in guesses] == [401] * 9 + [429] * 3
+        assert 0 < int(guesses[-1].headers["Retry-After"]) <= 60
+        assert log_in(daemon).status == 429
+        assert logged_in.request("/").status == 200
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,8 @@ _MAX_FORM_BYTES = 16 << 10
 
 
 async def start_web(sock: socket.socket, scanner: Scanner) -> Listener:
-    access, desk = Access(scanner), Desk(scanner)
+    desk = Desk(scanner)
+    access = Access(desk)
 
     async def health(_: web.Request) -> web.Response:
         return await health_response(scanner)
@@ -40,7 +41,8 @@ async def _failures(request: web.Request, handler: Handler) -> web.StreamRespons
         return await handler(request)
     except web.HTTPClientError as error:
         response = problem(request, error.status, error.text or error.reason)
-        response.headers.extend(("Allow", each) for each in error.headers.getall("Allow", []))
+        for name in error.headers.keys() & {"Allow", "Retry-After"}:
+            response.headers[name] = error.headers[name]
         return response
     except (InputError, UnicodeError) as error:
         return problem(request, 400, str(error))

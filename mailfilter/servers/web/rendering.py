@@ -19,6 +19,10 @@ FORM_KEY = "form_key"
 _STYLE = files(__package__).joinpath("templates/style.css").read_text("utf-8")
 _SCRIPT = files(__package__).joinpath("templates/keys.js").read_text("utf-8")
 _OWN_PATH = re.compile(r"/(?![/\\])[!-~]*")
+# Marks, embeddings and isolates are common in Arabic and Hebrew mail; an override is worth seeing.
+_DIRECTIONS = str.maketrans(
+    "\u202d\u202e", "\ufffd\ufffd", "\u061c\u200e\u200f\u202a\u202b\u202c\u2066\u2067\u2068\u2069"
+)
 
 
 def _digest(text: str) -> str:
@@ -52,10 +56,10 @@ def problem(request: web.Request, status: int, cause: str) -> web.Response:
     return page(request, "problem.html", status, heading=HTTPStatus(status).phrase, cause=cause)
 
 
-def redirect(path: str) -> web.Response:
+def redirect(path: str, status: int = 303) -> web.Response:
     """To a page of ours, whatever a form asked for."""
     location = path if _OWN_PATH.fullmatch(path) else "/"
-    return web.Response(status=303, headers={"Location": location})
+    return web.Response(status=status, headers={"Location": location})
 
 
 def wants_json(request: web.Request) -> bool:
@@ -84,6 +88,11 @@ def _percent(share: float) -> str:
     return f"{int(share * 100)}%" if 0.1 <= share <= 0.99 else f"{int(share * 1000) / 10}%"
 
 
+def _undisguised(value: object) -> object:
+    """Without the characters that reorder text, as by which "gpj.exe" reads "exe.jpg"."""
+    return type(value)(value.translate(_DIRECTIONS)) if isinstance(value, str) else value
+
+
 def _message_path(message_id: str, user: str = "") -> str:
     return f"/messages/{message_id}" + (f"?{urlencode({'user': user})}" if user else "")
 
@@ -91,6 +100,7 @@ def _message_path(message_id: str, user: str = "") -> str:
 _templates = jinja2.Environment(
     loader=jinja2.PackageLoader(__package__),
     autoescape=True,
+    finalize=_undisguised,
     undefined=jinja2.StrictUndefined,
     trim_blocks=True,
     lstrip_blocks=True,
