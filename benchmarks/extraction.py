@@ -25,7 +25,7 @@ from mailfilter.evaluation.extraction import Evaluation, Outcome, outcomes_of
 from mailfilter.features.sequences.tokens import Passage, Tokens, tokenize
 from mailfilter.models.extraction.examples import Example, Span, spans_of_tags
 from mailfilter.models.extraction.model import ExtractionModel
-from mailfilter.models.extraction.reading import read_examples
+from mailfilter.models.extraction.reading import read_marks
 from mailfilter.models.extraction.training import train
 
 CORPORA = {"seminars": "jsonl", "wnut17": "conll", "ewt-pos": "conll"}
@@ -180,7 +180,7 @@ def calibration(model: ExtractionModel, test: Sequence[Example]) -> Iterator[lis
 
 def splits(corpora: Path, name: str) -> list[list[Example]]:
     paths = (corpora / name / f"{split}.{CORPORA[name]}" for split in ("train", "test"))
-    return [read_examples(str(path), logging.warning) for path in paths]
+    return [read_marks(str(path), logging.warning).examples for path in paths]
 
 
 def main() -> None:

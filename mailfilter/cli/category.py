@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from mailfilter.cli.column_options import column_options
 from mailfilter.cli.invocation import Invocation
 from mailfilter.cli.output import (
     counted,
@@ -25,37 +26,47 @@ from mailfilter.errors import InputError
 
 if TYPE_CHECKING:
     from mailfilter.mail.documents import Document
+    from mailfilter.mail.inputs.columns import Columns
     from mailfilter.models.category.model import Prediction
     from mailfilter.store.store import Store
 
 _BATCH = 2000
 _STRONGEST = 10
+_example_options = column_options("The column with the category.")
 
 
 @click.group("category")
 def category_command() -> None:
     """Sort mail and documents into categories, learned from examples.
 
-    DATA is JSON Lines, CSV, svmlight, a folder for each label, or a Maildir++ account.
+    DATA is JSON Lines, CSV, .xlsx, svmlight, a folder for each label, or a Maildir++ account.
     """
 
 
 @category_command.command()
 @click.argument("name")
 @click.argument("data")
+@_example_options
 @recipe_options
 @user_option
 @json_option
 @click.pass_obj
 def train(
-    invocation: Invocation, /, name: str, data: str, user: str | None, as_json: bool, **choices: Any
+    invocation: Invocation,
+    /,
+    name: str,
+    data: str,
+    columns: Columns,
+    user: str | None,
+    as_json: bool,
+    **choices: Any,
 ) -> None:
     """Build the model NAME from DATA. An earlier model's corrections are kept."""
     from mailfilter.models.category.recipe import make_recipe
     from mailfilter.service import categories
 
     name = categories.stored_name(name, named_user(user, invocation.settings()))
-    recipe, documents = make_recipe(**choices), _examples(invocation, data)
+    recipe, documents = make_recipe(**choices), _examples(invocation, data, columns)
     store = invocation.store()
     categories.fit(store, name, documents, recipe)
     summary = categories.repository(store).summary(name)
@@ -68,11 +79,17 @@ def train(
 @category_command.command()
 @click.argument("name")
 @click.argument("sources", metavar="DATA...", nargs=-1, required=True)
+@column_options()
 @user_option
 @json_option
 @click.pass_obj
 def predict(
-    invocation: Invocation, name: str, sources: tuple[str, ...], user: str | None, as_json: bool
+    invocation: Invocation,
+    name: str,
+    sources: tuple[str, ...],
+    columns: Columns,
+    user: str | None,
+    as_json: bool,
 ) -> None:
     """Label each document of DATA, which may also be any SOURCE of mail."""
     from mailfilter.mail.inputs.document_sources import read_documents
@@ -80,7 +97,9 @@ def predict(
 
     store, name = _locate(invocation, name, user)
     model = repository(store).load(name)
-    documents = iter(with_progress(chain(*map(read_documents, sources)), "Predicting"))
+    documents = iter(
+        with_progress(chain(*map(partial(read_documents, columns=columns), sources)), "Predicting")
+    )
     while batch := list(islice(documents, _BATCH)):
         for document, prediction in zip(batch, model.predict(batch), strict=True):
             if as_json:
@@ -92,6 +111,7 @@ def predict(
 @category_command.command()
 @click.argument("name")
 @click.argument("data")
+@_example_options
 @click.option(
     "--folds", type=click.IntRange(2), metavar="N", help="Cross-validate on DATA; stores nothing."
 )
@@ -105,6 +125,7 @@ def evaluate(
     /,
     name: str,
     data: str,
+    columns: Columns,
     folds: int | None,
     report: Path | None,
     user: str | None,
@@ -124,14 +145,14 @@ def evaluate(
     store, name = _locate(invocation, name, user)
     if folds:
         recipe = categories.recipe_for(store, name, **choices)
-        dataset = categories.dataset_of(store, _examples(invocation, data), recipe)
+        dataset = categories.dataset_of(store, _examples(invocation, data, columns), recipe)
         outcome = evaluation.cross_validate(dataset, recipe, folds)
         model, _ = CategoryModel.fit_scores(dataset, recipe)
     elif any(choice is not None for choice in choices.values()):
         raise click.UsageError("recipe options go with --folds; a stored model has its own")
     else:
         model = categories.repository(store).load(name)
-        outcome = evaluation.measure(model, _examples(invocation, data, model.categories))
+        outcome = evaluation.measure(model, _examples(invocation, data, columns, model.categories))
     figures = outcome.figures() | {"strongest_terms": model.strongest_terms(_STRONGEST)}
     if report:
         category_report.write_report(report, name, outcome, figures)
@@ -145,6 +166,7 @@ def evaluate(
 @category_command.command()
 @click.argument("name")
 @click.argument("data")
+@_example_options
 @click.option("--dry-run", is_flag=True, help="Show the table, and store no model.")
 @recipe_options
 @user_option
@@ -155,6 +177,7 @@ def search(
     /,
     name: str,
     data: str,
+    columns: Columns,
     dry_run: bool,
     user: str | None,
     as_json: bool,
@@ -167,7 +190,7 @@ def search(
     from mailfilter.service import categories
 
     name = categories.stored_name(name, named_user(user, invocation.settings()))
-    recipe, documents = make_recipe(**choices), _examples(invocation, data)
+    recipe, documents = make_recipe(**choices), _examples(invocation, data, columns)
     store = invocation.store()
     dataset = categories.dataset_of(store, documents, recipe)
     found = category_search.search(dataset, recipe, partial(with_progress, doing="Searching"))
@@ -185,6 +208,7 @@ def search(
 @click.argument("name")
 @click.argument("label")
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
+@column_options()
 @click.option("--id", "ids", metavar="ID", multiple=True, help="A message's X-Mailfilter-Id.")
 @user_option
 @json_option
@@ -194,6 +218,7 @@ def feedback(
     name: str,
     label: str,
     sources: tuple[str, ...],
+    columns: Columns,
     ids: tuple[str, ...],
     user: str | None,
     as_json: bool,
@@ -205,7 +230,9 @@ def feedback(
     from mailfilter.mail.inputs.document_sources import message_document, read_documents
     from mailfilter.service.categories import learn
 
-    documents = list(chain(*map(read_documents, sources if sources or ids else ["-"])))
+    documents = list(
+        chain(*map(partial(read_documents, columns=columns), sources if sources or ids else ["-"]))
+    )
     documents += [message_document(invocation.spam_filter().recall(key)) for key in ids]
     if not documents:
         raise InputError("the sources hold no documents")
@@ -274,13 +301,15 @@ def _locate(invocation: Invocation, name: str, user: str | None) -> tuple[Store,
     return store, name_in_use(store, name, named_user(user, invocation.settings()))
 
 
-def _examples(invocation: Invocation, data: str, known: list[str] | None = None) -> list[Document]:
+def _examples(
+    invocation: Invocation, data: str, columns: Columns, known: list[str] | None = None
+) -> list[Document]:
     from mailfilter.mail.inputs.document_sources import read_examples
 
     def announce(note: str) -> None:
         click.echo(f"Warning: {printable(note)}", err=True)
 
-    return read_examples(data, announce, invocation.settings(), known or ())
+    return read_examples(data, announce, invocation.settings(), known or (), columns)
 
 
 def _describe(summary: dict[str, Any]) -> str:

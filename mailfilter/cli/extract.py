@@ -9,13 +9,15 @@ from typing import TYPE_CHECKING
 
 import click
 
+from mailfilter.cli.column_options import column_options
 from mailfilter.cli.invocation import Invocation
 from mailfilter.cli.output import json_option, print_json, print_table, printable, with_progress
 from mailfilter.cli.report_option import report_option
 
 if TYPE_CHECKING:
     from mailfilter.evaluation.extraction import Evaluation
-    from mailfilter.models.extraction.examples import Example
+    from mailfilter.mail.inputs.columns import Columns
+    from mailfilter.models.extraction.examples import Example, Marks, Passages
     from mailfilter.models.extraction.model import ExtractionModel
     from mailfilter.store.store import Store
 
@@ -26,30 +28,34 @@ _learner_option = click.option(
     show_default=True,
     help="What trains a new model: the Hidden Markov SVM, or the averaged structured perceptron.",
 )
+_marks_options = column_options("A column that is a field. Without any, those found in the texts.")
 
 
 @click.group("extract")
 def extract_command() -> None:
     """Learn to pull fields out of mail.
 
-    Marked DATA is JSON Lines with spans (doccano's export too), CoNLL columns, or a CSV with a
-    `file` column that names a message and a column for each field.
+    Marked DATA is JSON Lines with spans (doccano's export too), CoNLL columns, or a table (CSV or
+    .xlsx) with a column for each field, and a `text` or a `file` column that names a message.
     """
 
 
 @extract_command.command("train")
 @click.argument("name")
 @click.argument("data")
+@_marks_options
 @_learner_option
 @json_option
 @click.pass_obj
-def train(invocation: Invocation, name: str, data: str, learner: str, as_json: bool) -> None:
+def train(
+    invocation: Invocation, name: str, data: str, columns: Columns, learner: str, as_json: bool
+) -> None:
     """Build the model NAME from marked DATA, replacing any earlier one."""
     from collections import Counter
 
     from mailfilter.service import extraction
 
-    examples = _marked(data)
+    examples = _marks(data, columns).examples
     extraction.fit(invocation.store(), name, examples, learner)
     counts = Counter(span.label for example in examples for span in example.spans)
     if as_json:
@@ -62,32 +68,48 @@ def train(invocation: Invocation, name: str, data: str, learner: str, as_json: b
 @extract_command.command("predict")
 @click.argument("name")
 @click.argument("data", nargs=-1, required=True)
+@column_options()
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV with a row for each message.")
 @click.pass_obj
 def predict(
-    invocation: Invocation, name: str, data: Sequence[str], as_json: bool, as_csv: bool
+    invocation: Invocation,
+    name: str,
+    data: Sequence[str],
+    columns: Columns,
+    as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Find the fields in DATA, which needs no marks and may be any mail SOURCE."""
+    import csv
     from itertools import chain
 
     from mailfilter.models.extraction.reading import read_passages
+    from mailfilter.models.extraction.tables import ResultTable
     from mailfilter.service.extraction import repository
 
     if as_json and as_csv:
         raise click.UsageError("give either --json or --csv")
     model = repository(invocation.store()).load(name)
-    passages = chain(*(read_passages(source, model.as_words) for source in data))
-    results = with_progress(model.mark(passages), "Reading")
+    sources = [read_passages(source, model.as_words, columns) for source in data]
+
+    def results(source: Passages) -> Iterable[Example]:
+        return with_progress(model.mark(source.examples), "Reading")
+
     if as_json:
-        _print_records(results)
+        _print_records(chain.from_iterable(map(results, sources)))
     elif as_csv:
-        _print_csv(model.scheme.labels, results)
+        kinds = {source.are_files for source in sources}
+        table = ResultTable(model.scheme.labels, True in kinds, False in kinds)
+        writer = csv.writer(sys.stdout)
+        writer.writerow(table.header())
+        for source in sources:
+            writer.writerows(table.row(result, source.are_files) for result in results(source))
     else:
         rows = (
             [result.id, span["label"], " ".join(span["text"].split()), f"{span['confidence']:.2f}"]
-            for result in results
-            for span in result.described_spans()
+            for result in chain.from_iterable(map(results, sources))
+            for span in result.values()
         )
         print_table(["Source", "Field", "Value", "Confidence>"], rows)
 
@@ -95,6 +117,7 @@ def predict(
 @extract_command.command("evaluate")
 @click.argument("name")
 @click.argument("data")
+@_marks_options
 @click.option("--holdout", is_flag=True, help="Train afresh on 80% of DATA and test on the rest.")
 @click.option("--folds", type=click.IntRange(2), metavar="N", help="Cross-validate on DATA.")
 @_learner_option
@@ -105,6 +128,7 @@ def evaluate(
     invocation: Invocation,
     name: str,
     data: str,
+    columns: Columns,
     holdout: bool,
     folds: int | None,
     learner: str,
@@ -116,10 +140,12 @@ def evaluate(
     Where no model has that name, DATA is split as with --holdout.
     """
     from mailfilter.evaluation import extraction as measuring
+    from mailfilter.service.extraction import repository
 
     if holdout and folds:
         raise click.UsageError("give either --holdout or --folds")
-    examples = _marked(data)
+    fields = repository(invocation.store()).summary(name).get("labels", ())
+    examples = _marks(data, columns, fields).examples
     if folds:
         folds = min(folds, len({example.key for example in examples}))
         outcomes = measuring.cross_validation(examples, folds, learner)
@@ -140,20 +166,22 @@ def evaluate(
 @extract_command.command("feedback")
 @click.argument("name")
 @click.argument("data")
+@_marks_options
 @json_option
 @click.pass_obj
-def feedback(invocation: Invocation, name: str, data: str, as_json: bool) -> None:
+def feedback(invocation: Invocation, name: str, data: str, columns: Columns, as_json: bool) -> None:
     """Correct the model NAME at once.
 
-    DATA must mark every field of its messages, but a CSV may leave out a field's whole column.
+    DATA must mark every field of its messages, but a table may leave out a field's whole column.
     """
-    from mailfilter.models.extraction.reading import columns_of
     from mailfilter.service.extraction import learn, repository
 
-    store, examples = invocation.store(), _marked(data)
-    if new := _unknown_labels(repository(store).load(name), examples):
+    store = invocation.store()
+    model = repository(store).load(name)
+    examples, covered = _marks(data, columns, model.scheme.labels)
+    if new := _unknown_labels(model, examples):
         _warn(f"{name} had no field {new}, and is rebuilt to learn it")
-    result = learn(store, name, examples, columns_of(data))
+    result = learn(store, name, examples, covered)
     if as_json:
         print_json(result._asdict())
     else:
@@ -197,10 +225,10 @@ def _warn(message: str) -> None:
     click.echo(f"Warning: {printable(message)}", err=True)
 
 
-def _marked(data: str) -> list[Example]:
-    from mailfilter.models.extraction.reading import read_examples
+def _marks(data: str, columns: Columns, fields: Sequence[str] = ()) -> Marks:
+    from mailfilter.models.extraction.reading import read_marks
 
-    return read_examples(data, _warn)
+    return read_marks(data, _warn, columns, fields)
 
 
 def _unknown_labels(model: ExtractionModel, examples: Sequence[Example]) -> str:
@@ -235,13 +263,3 @@ def _print_records(results: Iterable[Example]) -> None:
         else:
             tags = tags_of_spans(result.passage, result.spans, result.plain)
             print_json({"tokens": result.passage, "tags": tags, "spans": spans})
-
-
-def _print_csv(labels: Sequence[str], results: Iterable[Example]) -> None:
-    import csv
-
-    from mailfilter.models.extraction.tables import header_row, result_row
-
-    table = csv.writer(sys.stdout)
-    table.writerow(header_row(labels))
-    table.writerows(result_row(labels, result) for result in results)

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from mailfilter.errors import InputError
-from mailfilter.models.extraction.reading import read_examples, read_passages
+from mailfilter.models.extraction.reading import read_marks, read_passages
 from tests.extraction.orders import values
 
 TEXT = "Ship to Lake Town by noon"
@@ -16,7 +16,7 @@ PLACE = [("place", "Lake Town")]
 def read(tmp_path):
     def read(name, content, report=pytest.fail):
         (tmp_path / name).write_bytes(content.encode())
-        return [values(example) for example in read_examples(str(tmp_path / name), report)]
+        return [values(example) for example in read_marks(str(tmp_path / name), report).examples]
 
     return read
 
@@ -92,7 +92,9 @@ def test_passages_to_predict_need_no_answers(tmp_path):
     files = {"a.conll": "Lake\nTown\n", "a.jsonl": '{"text": "Lake Town"}', "a.txt": "Lake Town"}
     for name, content in files.items():
         (tmp_path / name).write_text(content)
-        assert [e.text for e in read_passages(str(tmp_path / name), False)] == ["Lake Town"]
+        assert [e.text for e in read_passages(str(tmp_path / name), False).examples] == [
+            "Lake Town"
+        ]
 
 
 def test_a_text_file_keeps_lines_that_look_like_headers(read, tmp_path):
@@ -103,7 +105,7 @@ def test_a_text_file_keeps_lines_that_look_like_headers(read, tmp_path):
 def test_records_are_never_taken_for_a_message(tmp_path):
     (tmp_path / "a.jsonl").write_text('{"text": "Lake Town"}')
     with pytest.raises(InputError, match="holds JSON, not a message"):
-        list(read_passages(str(tmp_path), False))
+        list(read_passages(str(tmp_path), False).examples)
 
 
 def test_table_values_are_found_in_the_decoded_message(read, tmp_path):
@@ -124,7 +126,7 @@ def test_table_values_are_found_in_the_decoded_message(read, tmp_path):
             ("Item", "oats"),
         ]
     ]
-    [example] = read_examples(str(tmp_path / "a.csv"), pytest.fail)
+    [example] = read_marks(str(tmp_path / "a.csv"), pytest.fail).examples
     assert example.text[: example.spans[3].start].endswith("Quantity: ")
 
 
@@ -160,8 +162,8 @@ def test_a_span_that_cuts_a_word_is_reported(read):
 
 def test_table_values_that_cannot_be_placed_are_reported(read):
     reports = []
-    table = 'text,total,town,lake\n"Pay 1,250.00 in Lake Town",250,Lake Town,Lake\n'
-    assert read("a.csv", table, reports.append) == [[("town", "Lake Town")]]
+    table = 'text,total,town,lake\n"Pay 1,250.00 in Lake Town",250,Lake Town,Lake\nPay 5,5,,\n'
+    assert read("a.csv", table, reports.append) == [[("town", "Lake Town")], [("total", "5")]]
     assert [report.partition("a.csv, ")[2] for report in reports] == [
         "line 2: total '250' is not in the message as written; left unmarked",
         "line 2: lake 'Lake' lies within another field; left unmarked",

@@ -1,4 +1,4 @@
-"""Read DATA: JSON Lines, CSV, svmlight, a folder for each label, or any source of mail."""
+"""Read DATA: JSON Lines, a table, svmlight, a folder for each label, or any source of mail."""
 
 import re
 import time
@@ -8,6 +8,7 @@ from pathlib import Path
 
 from mailfilter.errors import InputError
 from mailfilter.mail.documents import Document, html_view, text_view, tidy_label, unify_labels
+from mailfilter.mail.inputs.columns import USUAL_COLUMNS, Columns
 from mailfilter.mail.inputs.document_records import (
     COLUMNS,
     SVMLIGHT_LINE,
@@ -16,13 +17,9 @@ from mailfilter.mail.inputs.document_records import (
 )
 from mailfilter.mail.inputs.folders import FolderPath, FolderRoles
 from mailfilter.mail.inputs.mailbox import account_folders, dovecot_special_uses, live_files
-from mailfilter.mail.inputs.records import (
-    JSON_SUFFIXES,
-    TABLE_SUFFIXES,
-    read_json_lines,
-    read_table,
-)
+from mailfilter.mail.inputs.records import JSON_SUFFIXES, read_json_lines
 from mailfilter.mail.inputs.sources import Item, arrival_time, message_files, read_source
+from mailfilter.mail.inputs.tables import as_message, is_table, read_table, refuse_table
 from mailfilter.mail.reader import Message, read
 from mailfilter.settings import Settings
 
@@ -39,7 +36,11 @@ _NO_TOPIC = re.compile(
 
 
 def read_examples(
-    data: str, announce: Callable[[str], None], settings: Settings, known: Iterable[str] = ()
+    data: str,
+    announce: Callable[[str], None],
+    settings: Settings,
+    known: Iterable[str] = (),
+    columns: Columns = USUAL_COLUMNS,
 ) -> list[Document]:
     """Labelled documents, all of them or an error. Labels are spelled as in `known` if there.
 
@@ -52,18 +53,20 @@ def read_examples(
         documents = _account_examples(path, announce, settings)
     elif path.is_dir():
         documents = _folder_examples(path, announce)
-    elif records := _records(path, labelled=True):
+    elif records := _records(path, columns, labelled=True):
         documents = records
     else:
-        raise InputError(f"{data}: expected .jsonl, .csv, svmlight or a folder for each label")
+        raise InputError(
+            f"{data}: expected .jsonl, .csv, .xlsx, svmlight or a folder for each label"
+        )
     if not (examples := unify_labels(list(documents), announce, known)):
         raise InputError(f"{data} holds no examples")
     if examples[0].view.subject and not any(example.view.text for example in examples):
-        announce("the examples have titles alone; their text belongs in a field named text")
+        announce("the examples have titles alone; name the column of their text with --text-column")
     return examples
 
 
-def read_documents(data: str) -> Iterator[Document]:
+def read_documents(data: str, columns: Columns = USUAL_COLUMNS) -> Iterator[Document]:
     """Documents to predict, in input order. Their labels are not read."""
     path = Path(data)
     if _is_account(path):
@@ -71,24 +74,26 @@ def read_documents(data: str) -> Iterator[Document]:
         return map(mail_document, chain.from_iterable(map(read_source, files)))
     if path.is_dir():
         return map(mail_document, read_source(data))
-    records = _records(path, labelled=False) if path.is_file() else None
+    records = _records(path, columns, labelled=False) if path.is_file() else None
     return records or map(_lone_document, read_source(data))
 
 
 def _lone_document(item: Item) -> Document:
     if item.raw[:2] == b'{"':  # it would pass for one long text
         raise InputError(f"{item.source}: JSON Lines must be in a plain file, not piped or packed")
+    refuse_table(item, COLUMNS)
     return mail_document(item)
 
 
 def mail_document(item: Item, labels: tuple[str, ...] = ()) -> Document:
     """A file with no sender and no subject is taken for plain text, or for a page by its name."""
-    message = read(item.raw)
+    raw = as_message(item)
+    message = read(raw)
     view = message.view
     if not (view.header("from") or view.subject or view.header("content-type")):
-        text = str(item.raw[:_MOST_FILE_BYTES], "utf-8-sig", "replace")
+        text = str(raw[:_MOST_FILE_BYTES], "utf-8-sig", "replace")
         view = (html_view if item.source.lower().endswith((".html", ".htm")) else text_view)(text)
-    return Document(item.source, view, labels, arrival_time(item.raw), message.id)
+    return Document(item.source, view, labels, arrival_time(raw), message.id)
 
 
 def message_document(message: Message) -> Document:
@@ -101,13 +106,13 @@ def is_topic(folder: FolderPath, roles: FolderRoles) -> bool:
     return roles.role_of(folder).label == "ham" and not any(map(_NO_TOPIC.fullmatch, folder))
 
 
-def _records(path: Path, labelled: bool) -> Iterator[Document] | None:
-    suffix = path.suffix.lower()
-    if suffix in TABLE_SUFFIXES:
-        return record_documents(read_table(path, COLUMNS), labelled)
+def _records(path: Path, columns: Columns, labelled: bool) -> Iterator[Document] | None:
+    suffix, known = path.suffix.lower(), (*COLUMNS, *columns.names)
+    if is_table(path, known):
+        return record_documents(read_table(path, known, columns.report), labelled, columns)
     start = _first_line(path)
     if suffix in JSON_SUFFIXES or start.startswith('{"'):
-        return record_documents(read_json_lines(path), labelled)
+        return record_documents(read_json_lines(path), labelled, columns)
     is_vector = re.search(r"\d:\S", start) and SVMLIGHT_LINE.fullmatch(start)
     if suffix in _SVMLIGHT_SUFFIXES or is_vector:
         return svmlight_documents(path)

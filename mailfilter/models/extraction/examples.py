@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -54,6 +54,15 @@ class Example(NamedTuple):
             for s, e, label, confidence in self.spans
         ]
 
+    def values(self) -> list[dict[str, Any]]:
+        """As `described_spans`, but of a field's value that the text repeats, the surest alone."""
+        surest: dict[tuple[str, str], dict[str, Any]] = {}
+        for span in self.described_spans():
+            key = span["label"], " ".join(span["text"].casefold().split())
+            if key not in surest or span["confidence"] > surest[key]["confidence"]:
+                surest[key] = span
+        return list(surest.values())
+
     def record(self) -> list[Any]:
         return [self.id, self.passage, [span[:3] for span in self.spans], self.plain]
 
@@ -61,6 +70,19 @@ class Example(NamedTuple):
     def from_record(cls, record: list[Any]) -> "Example":
         name, passage, spans, plain = record
         return cls(name, passage, [Span(*span) for span in spans], plain)
+
+
+class Marks(NamedTuple):
+    examples: list[Example]
+    # A table says nothing of fields that it has no column for. These are the others, in lower case.
+    covered: set[str] | None = None
+
+
+class Passages(NamedTuple):
+    """Examples to predict."""
+
+    examples: Iterable[Example]
+    are_files: bool  # whether each one's id names its message file
 
 
 def checked_text(record: Record, text: str) -> str:
@@ -74,6 +96,11 @@ def message_text(view: View) -> str:
     values = {name: view.header(name.lower()) for name in ("From", "Subject")}
     head = "".join(f"{name}: {value}\n" for name, value in values.items() if value)
     return f"{head}\n{view.text}" if head else view.text
+
+
+def titled(title: str, text: str) -> str:
+    """A row's text, laid out as that of a message with this subject."""
+    return f"Subject: {' '.join(title.split())}\n\n{text}".rstrip() if title else text
 
 
 def file_text(raw: Raw) -> str:

@@ -7,7 +7,7 @@ rewrite. A value never matches inside a longer word or number.
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import NamedTuple
 
 from mailfilter.features.sequences.patterns import MONTHS, patterns_in
@@ -79,9 +79,10 @@ def _cuts_number(text: str, start: int, end: int, joiners: str) -> bool:
     return any(re.fullmatch(rf"\d[{joiners}]\d", edge) for edge in edges)
 
 
-def locate(texts: Sequence[str], values: Sequence[Value]) -> tuple[list[list[Span]], list[Value]]:
-    """The spans of each text, and the values that have no place of their own in their text."""
-    places = {value: mentions(texts[value.text_number], value.text) for value in values}
+def locate(
+    texts: Sequence[str], places: Mapping[Value, Sequence[tuple[int, int]]]
+) -> tuple[list[list[Span]], list[Value]]:
+    """From each value's `mentions`: the spans of each text, and the values left without a place."""
     usual: Counter[tuple[str, str]] = Counter()
     for value, found in places.items():
         if len(found) == 1:

@@ -4,18 +4,27 @@ Bad data raises InputError with its file and line.
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Collection, Iterable
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, TypeGuard
 
 from mailfilter.errors import InputError
 from mailfilter.features.sequences.tokens import tokenize
+from mailfilter.mail.inputs.columns import TEXTS, USUAL_COLUMNS, Columns, joined
 from mailfilter.mail.inputs.records import JSON_SUFFIXES, Record, read_json_lines
 from mailfilter.mail.inputs.sources import Item, read_source
-from mailfilter.models.extraction import conll
-from mailfilter.models.extraction.examples import Example, Span, checked_text, file_text
-from mailfilter.models.extraction.tables import column_names, read_rows
+from mailfilter.mail.inputs.tables import as_message, is_table, read_table, refuse_table
+from mailfilter.models.extraction import conll, tables
+from mailfilter.models.extraction.examples import (
+    Example,
+    Marks,
+    Passages,
+    Span,
+    checked_text,
+    file_text,
+    titled,
+)
 
 # Our own name for the list of spans, then those in doccano's exports.
 _SPAN_LISTS = ("spans", "entities", "label", "labels", "annotations")
@@ -23,92 +32,99 @@ _MOST_FAULTS = 10  # named in one message
 _OFFSETS = re.compile(r"-?\d{1,12}(\.0)? -?\d{1,12}(\.0)?")  # data frames write 3 as 3.0 or "3"
 _JSON_START = re.compile(rb'\s*\[?\s*\{\s*"')
 _MAIL_START = re.compile(rb"\x1f\x8b|\s*(?:From .*\d:\d\d|[A-Za-z][\w-]*:[^\t\n])")
-_TABLE_START = re.compile(rb'(?im)^(?:.*\t)?"?(?:file ?(?:name)?|message(?: file)?|path|text)"?\t')
 
 
-def read_examples(source: str, report: Callable[[str], None]) -> list[Example]:
-    """Marked examples, at least one. `report` gets what was left out or adjusted."""
-    path, form = Path(source), _form(source, columns_expected=True)
+def read_marks(
+    source: str,
+    warn: Callable[[str], None],
+    columns: Columns = USUAL_COLUMNS,
+    known: Collection[str] = (),
+) -> Marks:
+    """At least one example. `warn` gets what was left out or adjusted; `known` are fields."""
+    path, form = Path(source), _form(source, columns, expects_conll=True)
     if not path.exists():
         raise InputError(f"{source}: no such file")
     if form == "mail":
-        raise InputError(
-            f"{source} is no file of JSON Lines, CSV or CoNLL columns with marked fields"
-        )
+        raise InputError(f"{source} is no table, JSON Lines or CoNLL file with marked fields")
     if form == "json":
-        examples = _marked_records(path, report)
+        marks = Marks(marked_records(read_json_lines(path), warn, columns))
     elif form == "table":
-        examples = read_rows(path, True, report)
+        marks = tables.marks_of(_rows(path, columns), columns, warn, known)
     else:
-        examples = list(conll.read_conll(path, marked=True))
-    if not examples:
+        marks = Marks(list(conll.read_conll(path, marked=True)))
+    if not marks.examples:
         raise InputError(f"{source} holds no examples")
-    return examples
+    return marks
 
 
-def columns_of(source: str) -> set[str] | None:
-    """If these examples are a table, its columns in lower case. It says nothing of other fields."""
-    return column_names(Path(source)) if _form(source, columns_expected=True) == "table" else None
-
-
-def read_passages(source: str, columns_expected: bool) -> Iterable[Example]:
-    """Examples without their marks. The id of a message is its source.
-
-    A file whose name and start tell nothing is CoNLL if `columns_expected`, and else a message.
-    """
-    path, form = Path(source), _form(source, columns_expected)
+def read_passages(source: str, expects_conll: bool, columns: Columns = USUAL_COLUMNS) -> Passages:
+    """A file whose name and start tell nothing is CoNLL if that is expected, and else a message."""
+    path, form = Path(source), _form(source, columns, expects_conll)
     if form == "json":
-        return map(_unmarked, read_json_lines(path))
+        return Passages((_to_predict(row, columns) for row in read_json_lines(path)), False)
     if form == "table":
-        return read_rows(path, False, report=lambda _: None)
-    if form == "columns":
-        return conll.read_conll(path, marked=False)
-    return map(_message, read_source(source))
+        return tables.passages_of(_rows(path, columns), columns)
+    if form == "conll":
+        return Passages(conll.read_conll(path, marked=False), False)
+    return Passages(map(_message, read_source(source)), True)
+
+
+def _rows(path: Path, columns: Columns) -> Iterable[Record]:
+    return read_table(path, (*tables.COLUMNS, *columns.names), columns.report)
 
 
 def _message(item: Item) -> Example:
     if _JSON_START.match(item.raw):
         raise InputError(f"{item.source} holds JSON, not a message; name such a file by itself")
-    return Example(item.source, file_text(item.raw))
+    refuse_table(item, tables.COLUMNS)
+    return Example(item.source, file_text(as_message(item)))
 
 
-def _form(source: str, columns_expected: bool) -> str:
+def _form(source: str, columns: Columns, expects_conll: bool) -> str:
     path = Path(source)
     suffix = path.suffix.lower()
     if not path.is_file() or suffix in (".eml", ".mbox"):
         return "mail"
     if suffix in conll.SUFFIXES:
-        return "columns"
+        return "conll"
     with path.open("rb") as file:
         start = file.read(1000).removeprefix(b"\xef\xbb\xbf")
     if suffix in JSON_SUFFIXES or _JSON_START.match(start):
         return "json"
-    if suffix == ".csv" or (
-        suffix == ".tsv" and _TABLE_START.search(b"\n".join(start.splitlines()[:4]))
-    ):
+    if is_table(path, (*tables.COLUMNS, *columns.names), may_be_conll=True):
         return "table"
-    return "columns" if columns_expected and not _MAIL_START.match(start) else "mail"
+    return "conll" if expects_conll and not _MAIL_START.match(start) else "mail"
 
 
-def _unmarked(record: Record) -> Example:
+def _unmarked(record: Record, columns: Columns) -> Example:
     name, words = record.fields.get("id", record.line), record.fields.get("tokens")
-    text = record.fields.get("text", record.fields.get("data"))
-    if isinstance(text, str):
-        return Example(name, checked_text(record, text))
+    if chosen := columns.choose(record, "text", ["text"], ["data"], [] if words else TEXTS):
+        return Example(name, checked_text(record, joined(record, chosen)))
     if not _are_words(words):
         raise record.error('expected "text", or "tokens" with a list of words')
     checked_text(record, " ".join(words))
     return Example(name, words)
 
 
+def _to_predict(record: Record, columns: Columns) -> Example:
+    """A title is read only on request, since it moves the offsets."""
+    example = _unmarked(record, columns)
+    title = joined(record, columns.choose(record, "title"))
+    return example._replace(passage=titled(title, example.text)) if title else example
+
+
 def _are_words(value: Any) -> TypeGuard[list[str]]:
     return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
 
 
-def _marked_records(path: Path, report: Callable[[str], None]) -> list[Example]:
-    examples, sentences, faults = [], [], []
-    for record in read_json_lines(path):
-        example, tags = _unmarked(record), record.fields.get("tags")
+def marked_records(
+    records: Iterable[Record], warn: Callable[[str], None], columns: Columns
+) -> list[Example]:
+    """From records with a text and its spans, or with tokens and their tags."""
+    examples, sentences, faults, path = [], [], [], Path()
+    for record in records:
+        path = record.path
+        example, tags = _unmarked(record, columns), record.fields.get("tags")
         if isinstance(example.passage, str):
             try:
                 examples.append(example._replace(spans=_spans(record, example.passage)))
@@ -116,7 +132,7 @@ def _marked_records(path: Path, report: Callable[[str], None]) -> list[Example]:
                 faults.append(str(error).removeprefix(f"{path}, "))
                 continue
             for span in _cutting_words(examples[-1]):
-                report(str(record.error(f"the span {_named(span)} cuts a word; all of it counts")))
+                warn(str(record.error(f"the span {_named(span)} cuts a word; all of it counts")))
         elif _are_words(tags) and len(tags) == len(example.passage) > 0:
             pairs = zip(example.passage, tags, strict=True)
             sentences.append([conll.Word(record.line, *pair) for pair in pairs])
