@@ -1,6 +1,7 @@
 """The Python API: a thin layer over the service that the commands and the daemon use."""
 
-from mailfilter.api.named_models import Categorizer, Extractor, Field
+from mailfilter.api.categorizer import Categorizer
+from mailfilter.api.extractor import Extractor, Field
 from mailfilter.api.site import Classification, Mailfilter, Scan, open
 from mailfilter.errors import MailfilterError
 

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from functools import cached_property
 from typing import Any, NamedTuple, Self
 
-from mailfilter.api.named_models import Categorizer, Extractor
+from mailfilter.api.categorizer import Categorizer, fit_categories
+from mailfilter.api.extractor import Extractor, fit_fields
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs.sources import Labelled
 from mailfilter.mail.reader import read
@@ -89,8 +90,27 @@ class Mailfilter:
     def status(self) -> dict[str, Any]:
         return self._filter.status()
 
-    def category(self, name: str) -> Categorizer:
-        return Categorizer(self._filter.store, name)
+    def train_category(
+        self, name: str, examples: Any, labels: Any = None, *, user: str = "", **options: Any
+    ) -> Categorizer:
+        """Build and store a model, as `category train` does and with its options.
+
+        `examples` are a data frame, dictionaries, (document, label) pairs, the documents for
+        `labels`, or the path of a file or folder.
+        """
+        store, settings = self._filter.store, self._filter.settings
+        fit_categories(store, settings, name, self._user(user), examples, labels, options)
+        return self.category(name, user)
+
+    def train_extraction(
+        self, name: str, examples: Any, fields: Any = None, **options: Any
+    ) -> Extractor:
+        """As `train_category`. A document's `fields` are its values by field, or its spans."""
+        fit_fields(self._filter.store, name, examples, fields, options)
+        return self.extraction(name)
+
+    def category(self, name: str, user: str = "") -> Categorizer:
+        return Categorizer(self._filter.store, name, self._user(user))
 
     def extraction(self, name: str) -> Extractor:
         return Extractor(self._filter.store, name)

@@ -123,8 +123,8 @@ def test_the_documented_commands_run(page, folder):
 
 
 def test_the_python_example_runs(folder, capsys):
-    (example,) = blocks(ROOT / "docs/api.md", "python")
-    exec(example, {})
+    for example in blocks(ROOT / "docs/api.md", "python"):
+        exec(example, {})
     assert capsys.readouterr().out.startswith("ham -> spam\n{")
 
 

@@ -20,7 +20,9 @@ class ListedMessages(Generic[_Read]):
     """Each message as `read` gives it. An mbox is read once for many rows."""
 
     def __init__(self, read: Callable[[Item], _Read]) -> None:
-        self._messages = lru_cache(_FILES_HELD)(lambda path: [*map(read, read_source(str(path)))])
+        self._messages: Callable[[Path], dict[str, _Read]] = lru_cache(_FILES_HELD)(
+            lambda path: {item.source: read(item) for item in read_source(str(path))}
+        )
 
     def fetch(self, row: Record, name: str) -> _Read:
         """`name` is relative to the table, or else to the working folder. NAME#3 is in an mbox."""
@@ -31,9 +33,11 @@ class ListedMessages(Generic[_Read]):
             messages = self._messages(path)
         except InputError as error:
             raise row.error(str(error)) from None
-        if not (1 <= int(place) <= len(messages) if place else len(messages) == 1):
-            raise row.error(f"{file} holds {len(messages)} messages; name one, as in {file}#1")
-        return messages[int(place or 1) - 1]
+        if (source := f"{path}#{int(place or 0)}") in messages:
+            return messages[source]
+        if len(messages) == 1 and place in ("", "1"):
+            return next(iter(messages.values()))
+        raise row.error(f"{file} holds {len(messages)} messages; name one, as in {file}#1")
 
 
 def listed_file(row: Record, name: str) -> Path | None:

@@ -55,7 +55,7 @@ def read_table(
     if path.suffix.lower() in _WORKBOOK_SUFFIXES:
         header, rows = _sheet(path, known, report)
         return table_records(path, header, rows, "row")
-    text = _decoded(path.read_bytes(), str(path), report)
+    text = _decoded(data, str(path), report) if (data := path.read_bytes()) else ""
     lines = io.StringIO(text, newline=None)
     if not (found := _text_header(lines, known)):
         raise InputError(f"{path} is empty")

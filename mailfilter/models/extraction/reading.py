@@ -117,6 +117,12 @@ def _are_words(value: Any) -> TypeGuard[list[str]]:
     return isinstance(value, list) and all(isinstance(item, str) and item for item in value)
 
 
+def has_spans(record: Record) -> bool:
+    """Whether its marks are spans or tags, and not values to be looked for."""
+    lists = filter(lambda value: isinstance(value, list), map(record.fields.get, _SPAN_LISTS))
+    return "tokens" in record.fields or any(not marks or not _are_words(marks) for marks in lists)
+
+
 def marked_records(
     records: Iterable[Record], warn: Callable[[str], None], columns: Columns
 ) -> list[Example]:

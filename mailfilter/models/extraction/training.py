@@ -35,7 +35,8 @@ _NEGLIGIBLE = 0.002
 
 
 def train(examples: Sequence[Example], learner: str = "svm") -> ExtractionModel:
-    """`learner` is "svm" or "perceptron"."""
+    if learner not in ("svm", "perceptron"):
+        raise InputError(f"unknown learner {learner!r}; choose from svm, perceptron")
     scheme = _scheme_for(examples)
     as_words = not any(isinstance(example.passage, str) for example in examples)
     tokens = tokenize([example.passage for example in examples], as_words)
