@@ -16,7 +16,7 @@ run: .venv/.product
 	@echo "  $(TRIAL) feedback spam .run/Maildir/new"
 	@echo "or, for a tour that needs no mail program: $(BIN)/mailfilter demo"
 	@echo
-	@exec $(TRIAL) serve --listen 127.0.0.1:$(PORT) --upstream maildir:.run/Maildir
+	@MAILFILTER_VERIFY_SENDERS=false exec $(TRIAL) serve --listen 127.0.0.1:$(PORT) --upstream maildir:.run/Maildir
 
 test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile

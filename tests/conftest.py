@@ -3,6 +3,8 @@ import os
 import pytest
 from hypothesis import settings
 
+from tests.support.daemon import NO_DNS
+
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("quick")
 
@@ -18,6 +20,8 @@ def away_from_real_settings(tmp_path_factory):
             if name.startswith("MAILFILTER_") and name != "MAILFILTER_CORPORA":
                 patch.delenv(name)
         patch.setenv("MAILFILTER_CONFIG", str(folder / "empty.toml"))
+        for name, value in NO_DNS.items():
+            patch.setenv(name, value)
         patch.setenv("XDG_DATA_HOME", str(folder))
         yield
 

@@ -15,6 +15,9 @@ from pathlib import Path
 
 from tests.support.command import COMMAND
 
+# A test that turns the checks on names a server of its own. One that forgets stays on loopback.
+NO_DNS = {"MAILFILTER_VERIFY_SENDERS": "false", "MAILFILTER_DNS_SERVERS": "127.0.0.1:9"}
+
 
 def wait_until(condition, seconds=120):
     """The condition's first true value."""
@@ -37,7 +40,8 @@ class Daemon:
         self.command = [*COMMAND, *(["--db", db] if db else [])]
         self.command += [*(["--config", config] if config else []), "serve", *arguments]
         self.command += [word for name in listeners for word in (f"--{name}", "127.0.0.1:0")]
-        self.env = (env or {}) | {
+        self.env = NO_DNS | (env or {})
+        self.env |= {
             f"MAILFILTER_{name.upper()}": " ".join(v) if isinstance(v, list | tuple) else str(v)
             for name, v in settings.items()
         }
