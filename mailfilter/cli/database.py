@@ -9,6 +9,8 @@ from mailfilter.cli.invocation import Invocation
 from mailfilter.cli.moments import Moment, local_time
 from mailfilter.cli.output import json_option, print_json, print_table, printable
 
+_OUTCOMES = ("delivered", "accepted", "held", "deferred", "refused")
+
 
 @click.command("status")
 @json_option
@@ -55,25 +57,35 @@ def _summary(status: dict[str, Any]) -> dict[str, Any]:
 
 
 @click.command("log")
+@click.argument("words", metavar="[WORD]...", nargs=-1)
 @click.option("--limit", "-n", type=click.IntRange(1, 1_000_000), default=20, show_default=True)
-@click.option("--verdict", type=click.Choice(["spam", "ham", "unsure"], case_sensitive=False))
+@click.option("--subject", metavar="TEXT", help="Any part of the subject.")
 @click.option("--sender", metavar="TEXT", help="Any part of the sender or the From header.")
 @click.option("--recipient", metavar="TEXT", help="Any part of a recipient.")
 @click.option("--queue-id", metavar="ID", help="The MTA's queue id.")
+@click.option("--verdict", type=click.Choice(["spam", "ham", "unsure"], case_sensitive=False))
+@click.option("--outcome", type=click.Choice(_OUTCOMES, case_sensitive=False))
 @click.option("--since", type=Moment(), help="A time like 2027-01-31T09:00, or an age like 2h.")
+@click.option("--until", type=Moment(ends_range=True), help="Likewise; a date includes that day.")
 @json_option
 @click.pass_obj
-def log_command(invocation: Invocation, /, as_json: bool, **criteria: Any) -> None:
-    """List the daemon's recent decisions, newest first."""
-    rows = invocation.store().decisions.search(**criteria)
+def log_command(
+    invocation: Invocation, /, words: tuple[str, ...], limit: int, as_json: bool, **criteria: Any
+) -> None:
+    """Find what happened to recent mail, newest first.
+
+    Each WORD must be a part of the subject, the sender or a recipient, or be one of its ids.
+    """
+    decisions = invocation.store().decisions
+    rows = decisions.search(search=" ".join(words), limit=limit + 1, **criteria)
     if as_json:
-        for row in rows:
+        for row in rows[:limit]:
             print_json(row._asdict())
     elif not rows:
         click.echo("No decisions found.", err=True)
     else:
         print_table(
-            ["time", "id", "verdict", "score>", "action", "from", "to", "subject"],
+            ["time", "id", "verdict", "score>", "action", "outcome", "from", "to", "subject"],
             (
                 (
                     local_time(row.at),
@@ -81,13 +93,16 @@ def log_command(invocation: Invocation, /, as_json: bool, **criteria: Any) -> No
                     row.verdict,
                     f"{row.score:.3f}",
                     row.action,
+                    row.outcome + (f" ({row.attempts} attempts)" if row.attempts > 1 else ""),
                     row.sender or row.author,
                     ", ".join(row.recipients),
                     row.subject[:80],
                 )
-                for row in rows
+                for row in rows[:limit]
             ),
         )
+        if len(rows) > limit:
+            click.echo("There are more; --limit shows them.", err=True)
 
 
 @click.command("backup")

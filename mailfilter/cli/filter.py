@@ -101,7 +101,7 @@ def _scan_here(raw: Raw, settings: Settings, user: str) -> list[Header] | None:
     click.get_current_context().call_on_close(scanner.close)
     envelope = Envelope("filter", recipients=(user,) if user else ())
     decision = asyncio.run(scanner.scan(raw, envelope))
-    scanner.conclude(decision, envelope, "answered")
+    scanner.conclude(decision, envelope)
     if decision.reason.startswith("fault"):
         _complain(f"passing the message as unsure: {decision.reason}")
     return decision.headers

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from mailfilter.service.feedback_spool import FeedbackSpool
 from mailfilter.service.spam.relearning import Progress
 from mailfilter.service.spam.spamfilter import SpamFilter
+from mailfilter.service.users import user_of
 from mailfilter.store.catalog import Kind
 from mailfilter.store.store import Store
 
@@ -27,8 +28,8 @@ def erase_user(spam_filter: SpamFilter, user: str, progress: Progress = iter) ->
     """Remove a user's labels, decisions, stored text and spool, and what was learned from them."""
     store = spam_filter.store
     FeedbackSpool(spam_filter.settings).erase_user(user)
+    decisions = store.decisions.erase_user(user, lambda name: user_of(name, spam_filter.settings))
     labels = spam_filter.forget_all(user, progress=progress)
-    decisions = store.decisions.erase_user(user)
     with store.transaction():
         for kind, name in store.catalog.erase_owner(user):
             _retrain(store, kind, name)

@@ -39,7 +39,8 @@ def tables() -> dict[str, list[str]]:
     with closing(sqlite3.connect(":memory:")) as blank:
         for statements in MIGRATIONS.values():
             for statement in statements:
-                blank.execute(statement.format(key="", bytes=""))
+                if not callable(statement):
+                    blank.execute(statement.format(key="", bytes=""))
         names = blank.execute("SELECT name FROM sqlite_master WHERE type = 'table'").fetchall()
         return {
             name: [column[1] for column in blank.execute(f"PRAGMA table_info({name})")]

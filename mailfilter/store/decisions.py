@@ -1,89 +1,69 @@
 """Recent decisions, each with its sample, so that it can be found and corrected."""
 
-import json
 import re
 from collections import Counter
-from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple, TypedDict, Unpack
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import suppress
+from typing import Unpack
 
+from mailfilter.errors import StoreError
 from mailfilter.mail.sample import Sample
-from mailfilter.store import records
-from mailfilter.store.database import Database, Row
-from mailfilter.store.records import loaded_sample, stored_sample
+from mailfilter.store.database import Database
+from mailfilter.store.decision_row import DecisionRow, cells_of, row_of
+from mailfilter.store.decision_search import KEY_COLUMNS, Criteria, condition, keys
+from mailfilter.store.records import loaded_sample, storable, stored_sample
+
+__all__ = ["AT_DELIVERY", "Criteria", "DecisionRow", "Decisions", "in_any_block"]
+
+AT_DELIVERY = "sieve"  # the position of a verdict for one final recipient of scanned mail
 
 _BLOCK = 16384  # as in the index decisions_by_message
-_DELETED_AT_ONCE = 2000
-_KEY_COLUMNS = ("seq", "verdict", "queue_id", "senders", "recipients")
-_COMMON_FIRST = ".@eaoimnlstrcbpudhgfywvkxjqz"  # the letters of addresses, by frequency
-_HOLDS = "LIKE ? ESCAPE '\\'"
-
-
-class DecisionRow(NamedTuple):
-    at: float
-    id: str
-    owner: str  # the user whose verdict this was; '' for the site's
-    position: str
-    client: str
-    queue_id: str
-    sender: str  # of the envelope
-    recipients: tuple[str, ...]
-    author: str  # the From header
-    subject: str
-    verdict: str
-    score: float
-    probability: float
-    action: str
-    reason: str
-    findings: dict[str, Any]
-
-
-_RECIPIENTS, _FINDINGS = map(DecisionRow._fields.index, ("recipients", "findings"))
-
-
-class Criteria(TypedDict, total=False):
-    """All that are given must hold. Letter case is ignored; None and '' stand for any."""
-
-    sender: str | None  # any part of the envelope's sender or of the From header
-    recipient: str | None  # any part of any recipient
-    verdict: str | None
-    queue_id: str | None
-    since: float | None
-    before: int | None  # a decision's number: only older ones
+_AT_ONCE = 2000
+_COLUMNS = ("seq", *DecisionRow._fields)
+_ADDRESS = re.compile(r"""(?<![^\s<,;:("])[^\s<>,;:()"@]+@[^\s<>,;:()"]+""")
 
 
 class Decisions:
+    """A decision's number gives the order in which they were stored."""
+
     def __init__(self, database: Database) -> None:
         self._database = database
 
     def add(self, entries: Sequence[tuple[DecisionRow, Sample]]) -> None:
         rows = [row for row, _ in entries]
         tables = (
-            ("decisions", ("seq", *DecisionRow._fields), [_stored(row) for row in rows]),
-            ("decision_keys", _KEY_COLUMNS, [_keys(row) for row in rows]),
+            ("decisions", _COLUMNS, [cells_of(row) for row in rows]),
+            ("decision_keys", KEY_COLUMNS, [keys(row, _message_id(s)) for row, s in entries]),
             ("decision_views", ("seq", "view"), [(stored_sample(s),) for _, s in entries]),
         )
-        totals = Counter((int(row.at // 3600), row.verdict) for row in rows)
         with self._database.transaction():
             first = (self._database.query("SELECT max(seq) FROM decisions")[0][0] or 0) + 1
             for table, columns, cells in tables:
                 numbered = [(seq, *row) for seq, row in enumerate(cells, first)]
                 self._database.insert(table, columns, numbered)
-            self._database.execute_many(
-                "INSERT INTO decision_totals (hour, verdict, messages) VALUES (?, ?, ?)"
-                " ON CONFLICT (hour, verdict)"
-                " DO UPDATE SET messages = decision_totals.messages + excluded.messages",
-                [(*key, messages) for key, messages in totals.items()],
-            )
+            self._add_to_totals([(row.at, row.verdict) for row in rows], 1)
+            self._merge_retries(first, rows)
 
     def sample(self, message_id: str) -> Sample | None:
-        rows = self._database.query(
-            "SELECT view FROM decision_views WHERE seq = ?", [self._latest_number(message_id)]
-        )
-        return loaded_sample(rows[0][0]) if rows else None
+        latest = sorted(self.on_message(message_id))[-1:]
+        return next(iter(self.samples(latest).values()), None)
+
+    def samples(self, numbers: Collection[int]) -> dict[int, Sample]:
+        rows = self._database.query(f"SELECT seq, view FROM decision_views WHERE {_among(numbers)}")
+        return {seq: loaded_sample(stored) for seq, stored in rows}
+
+    def on_message(self, message_id: str) -> dict[int, DecisionRow]:
+        """All decisions on a message by their numbers, newest first."""
+        return self.numbered(sorted(self._numbers_of(message_id), reverse=True))
 
     def latest(self, message_id: str, owner: str | None = None) -> DecisionRow | None:
         """The last decision on a message; if an owner is given, the last one made for them."""
-        return next(iter(self.numbered([self._latest_number(message_id, owner)]).values()), None)
+        rows = self.on_message(message_id).values()
+        return next((row for row in rows if owner in (None, row.owner)), None)
+
+    def latest_scan(self, message_id: str) -> DecisionRow | None:
+        rows = self.on_message(message_id).values()
+        return next((row for row in rows if row.position != AT_DELIVERY), None)
 
     def search(self, *, limit: int = 50, **criteria: Unpack[Criteria]) -> list[DecisionRow]:
         """Newest first."""
@@ -91,70 +71,140 @@ class Decisions:
 
     def matching(self, *, limit: int, **criteria: Unpack[Criteria]) -> list[int]:
         """The numbers of the decisions that `search` gives."""
-        sender = _folded(criteria.get("sender"))
-        tests = [
-            ("seq < ?", criteria.get("before")),
-            ("verdict = ?", _folded(criteria.get("verdict"))),
-            ("queue_id = ?", _folded(criteria.get("queue_id"))),
-            (f"recipients {_HOLDS}", _pattern(_folded(criteria.get("recipient")))),
-            (f"senders {_HOLDS}", _pattern(_rare_tail(sender))),
-            (f"senders {_HOLDS}", _pattern(sender)),
-            ("seq IN (SELECT seq FROM decisions WHERE at >= ?)", criteria.get("since")),
-        ]
-        condition = " AND ".join(test for test, value in tests if value) or "TRUE"
+        wanted, values = condition(criteria, lambda key: _among(self._numbers_of(key)))
         rows = self._database.query(
-            f"SELECT seq FROM decision_keys WHERE {condition} ORDER BY seq DESC LIMIT ?",
-            [*(value for _, value in tests if value), limit],
+            f"SELECT seq FROM decision_keys WHERE {wanted} ORDER BY seq DESC LIMIT ?",
+            [*values, limit],
         )
         return [seq for (seq,) in rows]
 
     def numbered(self, numbers: Sequence[int]) -> dict[int, DecisionRow]:
         """Those of the decisions that still exist, in the order asked for."""
-        rows = self._database.query(
-            f"SELECT seq, {', '.join(DecisionRow._fields)} FROM decisions WHERE {_among(numbers)}"
-        )
-        found = {row[0]: _loaded(row[1:]) for row in rows}
+        found = self._where(_among(numbers))
         return {seq: found[seq] for seq in numbers if seq in found}
 
     def count(self) -> int:
-        return int(self._database.query("SELECT count(*) FROM decisions")[0][0])
+        return int(self._database.query("SELECT sum(messages) FROM decision_totals")[0][0] or 0)
 
     def expire(self, before: float) -> int:
         """In short transactions, so that a correction never waits long."""
         expired = 0
         while rows := self._database.query(
-            "SELECT seq FROM decisions WHERE at < ? LIMIT ?", [before, _DELETED_AT_ONCE]
+            "SELECT seq FROM decisions WHERE at < ? LIMIT ?", [before, _AT_ONCE]
         ):
             expired += self._delete([seq for (seq,) in rows])
-        self._database.execute("DELETE FROM decision_totals WHERE hour < ?", [int(before // 3600)])
         return expired
 
-    def erase_user(self, address: str) -> int:
-        """Delete the decisions on mail from, to or for this address."""
-        address = _folded(address)
-        if not address:
-            return 0
-        candidates = self._database.query(
-            "SELECT seq, owner, k.senders, k.recipients FROM decisions JOIN decision_keys k"
-            f" USING (seq) WHERE owner = ? OR k.senders {_HOLDS} OR k.recipients {_HOLDS}",
-            [address, _pattern(address), _pattern(address)],
-        )
-        # ann@ is a part of joann@, whose mail must stay.
-        whole = re.compile(rf"(?<![^\s<,]){re.escape(address)}(?![^\s>,])")
-        return self._delete([seq for seq, *texts in candidates if any(map(whole.search, texts))])
+    def erase_user(self, user: str, user_of: Callable[[str], str]) -> int:
+        """Delete the decisions on mail from, to or for any address that stands for this user.
 
-    def _latest_number(self, message_id: str, owner: str | None = None) -> int:
+        Call it while the user's labels still exist: they show what else has reached her.
+        """
+        if not user:
+            return 0
+        labelled = self._database.query("SELECT id FROM labels WHERE owner = ?", [user])
+        received, named, numbers = {key for (key,) in labelled}, set(), set()
+        for number, key, position, addresses in self._addresses():
+            if user in map(user_of, addresses):
+                numbers.add(number)
+                (received if position == AT_DELIVERY else named).add(key)
+        # The rest came to an alias that only the MTA knows.
+        for key in received - named:
+            numbers.update(
+                n for n, row in self.on_message(key).items() if row.position != AT_DELIVERY
+            )
+        return self._delete(numbers)
+
+    def index_afresh(self) -> None:
+        """Fill the tables that are derived from the decisions: search keys and totals."""
+        for table in ("decision_keys", "decision_totals"):
+            self._database.execute(f"DELETE FROM {table}")
+        last = 0
+        while rows := self._where(f"seq > {last} ORDER BY seq LIMIT {_AT_ONCE}"):
+            message_ids = {}
+            with suppress(StoreError):  # one damaged sample must not keep the database shut
+                message_ids = {n: _message_id(sample) for n, sample in self.samples(rows).items()}
+            cells = [(n, *keys(row, message_ids.get(n, ""))) for n, row in rows.items()]
+            self._database.insert("decision_keys", KEY_COLUMNS, cells)
+            self._add_to_totals([(row.at, row.verdict) for row in rows.values()], 1)
+            last = max(rows)
+
+    def _where(self, clause: str) -> dict[int, DecisionRow]:
+        rows = self._database.query(f"SELECT {', '.join(_COLUMNS)} FROM decisions WHERE {clause}")
+        return {row[0]: row_of(row[1:]) for row in rows}
+
+    def _numbers_of(self, message_id: str) -> list[int]:
         rows = self._database.query(
-            f"SELECT seq, owner FROM decisions WHERE {in_any_block(self._database)} AND id = ?",
-            [records.storable(message_id)],
+            f"SELECT seq FROM decisions WHERE {in_any_block(self._database)} AND id = ?",
+            [storable(message_id)],
         )
-        return max((seq for seq, whose in rows if owner in (None, whose)), default=0)
+        return [seq for (seq,) in rows]
+
+    def _addresses(self) -> Iterator[tuple[int, str, str, list[str]]]:
+        """Each decision's number, id, position, and whom it names."""
+        # Where the MTA did not tell the recipients, only the header does.
+        for (
+            number,
+            key,
+            position,
+            owner,
+            sender,
+            recipients,
+            headers,
+            view,
+        ) in self._database.stream(
+            "SELECT seq, id, position, owner, sender, recipients, author, (SELECT view FROM"
+            " decision_views v WHERE decisions.recipients = '' AND v.seq = decisions.seq)"
+            " FROM decisions"
+        ):
+            if view:
+                headers = " ".join([headers, *map(loaded_sample(view).view.header, ("to", "cc"))])
+            named = [owner, sender, *recipients.split("\n"), *_ADDRESS.findall(headers)]
+            yield number, key, position, named
+
+    def _merge_retries(self, first: int, added: Sequence[DecisionRow]) -> None:
+        """A recipient leaves the decision on a deferred attempt when the message comes again."""
+        deferred = self._where(
+            f"outcome = 'deferred' AND id IN (SELECT id FROM decisions WHERE seq >= {first})"
+        )
+        if not deferred:
+            return
+        rows = deferred | dict(enumerate(added, first))
+        waiting: dict[tuple[str, str], int] = {}  # by id and recipient
+        changed: dict[int, DecisionRow] = {}
+        for number, row in sorted(rows.items()):
+            copies = [(row.id, recipient) for recipient in row.recipients or [""]]
+            for earlier in {waiting.pop(copy) for copy in copies if copy in waiting}:
+                attempt = changed.get(earlier, rows[earlier])
+                left = tuple(name for name in attempt.recipients if name not in row.recipients)
+                changed[earlier] = attempt._replace(recipients=left)
+                changed[number] = row._replace(attempts=attempt.attempts + 1)
+            if row.outcome == "deferred":
+                waiting |= dict.fromkeys(copies, number)
+        self._database.execute_many(
+            "UPDATE decisions SET attempts = ?, recipients = ? WHERE seq = ?",
+            [(row.attempts, storable("\n".join(row.recipients)), n) for n, row in changed.items()],
+        )
+        self._delete((changed.keys() & deferred.keys()) - set(waiting.values()))
 
     def _delete(self, numbers: Collection[int]) -> int:
+        these = _among(numbers)
         with self._database.transaction():
-            for table in ("decision_views", "decision_keys"):
-                self._database.execute(f"DELETE FROM {table} WHERE {_among(numbers)}")
-            return self._database.execute(f"DELETE FROM decisions WHERE {_among(numbers)}")
+            gone = self._database.query(f"SELECT at, verdict FROM decisions WHERE {these}")
+            self._add_to_totals(gone, -1)
+            self._database.execute("DELETE FROM decision_totals WHERE messages = 0")
+            for table in ("decision_views", "decision_keys", "decisions"):
+                self._database.execute(f"DELETE FROM {table} WHERE {these}")
+        return len(gone)
+
+    def _add_to_totals(self, verdicts: Iterable[tuple[float, str]], sign: int) -> None:
+        totals = Counter((int(at // 3600), verdict) for at, verdict in verdicts)
+        self._database.execute_many(
+            "INSERT INTO decision_totals (hour, verdict, messages) VALUES (?, ?, ?)"
+            " ON CONFLICT (hour, verdict)"
+            " DO UPDATE SET messages = decision_totals.messages + excluded.messages",
+            [(*key, sign * messages) for key, messages in totals.items()],
+        )
 
 
 def in_any_block(database: Database) -> str:
@@ -171,36 +221,5 @@ def _among(numbers: Collection[int]) -> str:
     return f"seq IN ({', '.join(f'{seq:d}' for seq in numbers) or 'NULL'})"
 
 
-def _folded(text: str | None) -> str:
-    return records.storable(text or "").strip().lower()
-
-
-def _pattern(part: str) -> str:
-    escaped = re.sub(r"[\\%_]", r"\\\g<0>", part)
-    return escaped and f"%{escaped}%"
-
-
-def _rare_tail(text: str) -> str:
-    """LIKE stops at each occurrence of its first letter: starting at a rare one halves a scan."""
-    starts = range(min(len(text) // 2, 4) + 1)  # early, or the tail would match too much
-    return text[max(starts, key=lambda at: _COMMON_FIRST.find(text[at : at + 1])) :]
-
-
-def _keys(row: DecisionRow) -> Row:
-    sender, author = _folded(row.sender), _folded(row.author)
-    senders = author if f"<{sender}>" in f"<{author}>" else f"{sender}\n{author}"
-    return row.verdict, _folded(row.queue_id), senders, _folded("\n".join(row.recipients))
-
-
-def _stored(row: DecisionRow) -> Row:
-    cells: list[Any] = list(row)
-    cells[_RECIPIENTS] = "\n".join(row.recipients)
-    cells[_FINDINGS] = json.dumps(row.findings) if row.findings else "{}"
-    return tuple([records.storable(cell) if isinstance(cell, str) else cell for cell in cells])
-
-
-def _loaded(cells: Row) -> DecisionRow:
-    flat: dict[str, Any] = dict(zip(DecisionRow._fields, cells, strict=True))
-    flat["recipients"] = tuple(filter(None, flat["recipients"].split("\n")))
-    flat["findings"] = json.loads(flat["findings"])
-    return DecisionRow(**flat)
+def _message_id(sample: Sample) -> str:
+    return sample.view.header("message-id")

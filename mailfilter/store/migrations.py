@@ -1,11 +1,18 @@
 """The schema, as the steps that build it. A released step is never edited: add another.
 
-`{key}` and `{bytes}` stand for the column types on which the databases differ.
+`{key}` and `{bytes}` stand for the column types on which the databases differ. A step may end
+in a function, for rows that SQL alone cannot make.
 """
 
-from mailfilter.errors import StoreError
+from collections.abc import Callable
 
-MIGRATIONS: dict[str, tuple[str, ...]] = {
+from mailfilter.errors import StoreError
+from mailfilter.store.database import Database
+from mailfilter.store.decisions import Decisions
+
+Statement = str | Callable[[Database], None]
+
+MIGRATIONS: dict[str, tuple[Statement, ...]] = {
     "0001_initial": (
         # The journal. `owner` is a user's address, or '' for a label that speaks for the site.
         """CREATE TABLE labels (
@@ -97,6 +104,25 @@ MIGRATIONS: dict[str, tuple[str, ...]] = {
     ),
     "0002_ended_sessions": (
         "CREATE TABLE ended_sessions (id TEXT PRIMARY KEY, expires DOUBLE PRECISION NOT NULL)",
+    ),
+    "0003_outcomes": (
+        "ALTER TABLE decisions ADD COLUMN outcome TEXT NOT NULL DEFAULT 'accepted'",
+        "ALTER TABLE decisions ADD COLUMN answer TEXT NOT NULL DEFAULT ''",
+        "ALTER TABLE decisions ADD COLUMN attempts BIGINT NOT NULL DEFAULT 1",
+        "UPDATE decisions SET outcome = 'refused' WHERE action = 'reject'",
+        "UPDATE decisions SET outcome = 'held' WHERE action = 'hold' AND position = 'milter'",
+        "CREATE INDEX decisions_deferred ON decisions (id) WHERE outcome = 'deferred'",
+        "DROP TABLE decision_keys",
+        """CREATE TABLE decision_keys (
+            seq {key},
+            at DOUBLE PRECISION NOT NULL,
+            verdict TEXT NOT NULL,
+            outcome TEXT NOT NULL,
+            queue_id TEXT NOT NULL,
+            message_id_hash BIGINT NOT NULL,
+            text TEXT NOT NULL
+        )""",
+        lambda database: Decisions(database).index_afresh(),
     ),
 }
 

@@ -4,8 +4,9 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -16,7 +17,7 @@ from sqlite_utils.migrations import Migrations
 from mailfilter.errors import StoreError
 from mailfilter.store.database import LOCK_WAIT_SECONDS, Database, Row, damaged
 from mailfilter.store.files import create_private, drafted
-from mailfilter.store.migrations import MIGRATIONS, is_current
+from mailfilter.store.migrations import MIGRATIONS, Statement, is_current
 
 _ROWS_A_STATEMENT = 32
 _TYPES = {"key": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}
@@ -136,7 +137,7 @@ class Sqlite(Database):
     def _migrate(self) -> None:
         migrations = Migrations("mailfilter")
         for name, statements in MIGRATIONS.items():
-            migrations(name=name)(_migration(statements))
+            migrations(name=name)(partial(self._apply, statements))
         database = sqlite_utils.Database(self._connection(), execute_plugins=False)
         with database.atomic():
             applied = {migration.name for migration in migrations.applied(database)}
@@ -148,6 +149,13 @@ class Sqlite(Database):
         if not current:
             with self.transaction():
                 migrations.apply(database)
+
+    def _apply(self, statements: Sequence[Statement], _: sqlite_utils.Database) -> None:
+        for statement in statements:
+            if callable(statement):
+                statement(self)
+            else:
+                self.execute(statement.format(**_TYPES))
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -171,14 +179,6 @@ class Sqlite(Database):
         if str(error).startswith("Could not decode"):  # Python's own error, which has no code
             return damaged(f"database {self.path}", "it holds text that is not UTF-8")
         return StoreError(f"database {self.path}: {getattr(error, 'strerror', None) or error}")
-
-
-def _migration(statements: Sequence[str]) -> Callable[[sqlite_utils.Database], None]:
-    def apply(database: sqlite_utils.Database) -> None:
-        for statement in statements:
-            database.execute(statement.format(**_TYPES))
-
-    return apply
 
 
 def _enable_wal(database: sqlite_utils.Database) -> None:

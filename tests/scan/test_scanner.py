@@ -82,7 +82,7 @@ def test_behind_a_queue_a_feedback_address_is_never_refused(site):
 def test_a_message_gets_one_line_in_the_log_whatever_its_sender_says(site, caplog):
     caplog.set_level("INFO", "mailfilter")
     envelope = Envelope("proxy", 'a"\nverdict=ham %s\x1b' + "x" * 9000, ("ann@example.test",) * 50)
-    site.scanner.conclude(site.scan(SPAM), envelope, "250 Ok")
+    site.scanner.conclude(site.scan(SPAM), envelope)
     (line,) = [text for text in caplog.messages if "position=proxy" in text]
     assert line.isprintable() and len(line) < 1000
     assert ' from="a\\"\\nverdict=ham %s\\u001b' in line and ' to="(50 in all) ann@' in line

@@ -1,7 +1,12 @@
 import pytest
 
+from mailfilter.mail.reader import Message
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
+from mailfilter.service.spam.spamfilter import SpamFilter
+from mailfilter.service.upkeep import erase_user
+from mailfilter.settings import Settings
+from mailfilter.store.decisions import AT_DELIVERY
 from tests.support.decisions import decision
 
 
@@ -66,20 +71,107 @@ def test_expiry_takes_only_the_old_and_all_that_belongs_to_them(store):
     add(store, *(decision(number) for number in range(4500)))
     assert store.decisions.expire(decision(4490).at) == 4490
     assert found(store) == list(range(4499, 4489, -1))
+    assert store.decisions.count() == 10
     for table in ("decisions", "decision_keys", "decision_views"):
         assert store.database.query(f"SELECT count(*) FROM {table}") == [(10,)]
 
 
-def test_erasing_a_user_takes_their_mail_and_nobody_elses(store):
+@pytest.mark.parametrize(
+    ("search", "expected"),
+    [
+        ("invoice", [1, 0]),
+        ("overdue INVOICE shop", [0]),
+        ("bob@", [1, 0]),
+        ("Bob Miller <BOB@x.test>", [1, 0]),
+        ('"News, Shop" <news@shop.example>,', [0]),
+        ("mailto:news@shop.example", [0]),
+        ("sales@x.test carol@", [2]),
+        ("4q00000001", [1]),
+        (f"X-Mailfilter-Id: {decision(2).id.upper()}", [2]),
+        ("Message-ID: <Unique.7@mail.example>", [3]),
+        ("СЧЁТ", [2]),
+        ("ΤΙΜΟΛΟΓΙΟΣ", [2]),
+        ("STRASSE", [2]),
+        ("istanbul ıspanak", [2]),
+        ("发票", [2]),
+        ("invoice 发票", []),
+    ],
+)
+def test_one_box_finds_mail_by_whatever_is_remembered(store, search, expected):
+    foreign = "Счёт τιμολόγιος Straße İSTANBUL ISPANAK 您的发票已到"
     add(
         store,
+        decision(
+            0, subject="Invoice overdue", sender="news@shop.example", recipients=("bob@x.test",)
+        ),
+        decision(1, subject="Re: invoice", recipients=("a@x.test", "bob+shop@x.test")),
+        decision(2, subject=foreign, recipients=("sales@x.test",), owner="carol@x.test"),
+    )
+    store.decisions.add([(decision(3), Sample(View("message-id: <unique.7@mail.example>\n")))])
+    assert found(store, search=search) == expected
+
+
+def test_a_named_field_is_searched_alone(store):
+    add(
+        store,
+        decision(0, sender="word@x.test"),
+        decision(1, recipients=("word@x.test",), outcome="refused"),
+        decision(2, subject="A  Word@x.test here"),
+    )
+    for number, field in enumerate(("sender", "recipient", "subject")):
+        assert found(store, **{field: "word@"}) == [number]
+    assert found(store, subject="a word") == [2]
+    assert found(store, outcome="refused") == [1]
+    assert found(store, since=decision(1).at, until=decision(2).at) == [1]
+
+
+@pytest.mark.parametrize("together", [1, 2, 4])
+def test_retries_of_one_message_are_one_decision(store, together):
+    attempts = [decision(outcome="deferred")] * 3 + [decision(outcome="delivered")]
+    for start in range(0, 4, together):
+        add(store, *attempts[start : start + together])
+    assert store.decisions.search() == [decision(outcome="delivered", attempts=4)]
+    assert store.decisions.count() == 1
+    add(store, decision(outcome="delivered"))  # sent anew, not retried
+    assert store.decisions.count() == 2
+
+
+def test_a_deferred_recipient_stays_until_their_own_retry(store):
+    def fates():
+        return [(*row.recipients, row.outcome, row.attempts) for row in store.decisions.search()]
+
+    add(store, decision(outcome="deferred", recipients=("a", "b")))
+    add(store, decision(outcome="delivered", recipients=("a",)))
+    assert fates() == [("a", "delivered", 2), ("b", "deferred", 1)]
+    add(store, decision(outcome="refused", recipients=("b",)))
+    assert fates() == [("b", "refused", 2), ("a", "delivered", 2)]
+
+
+def test_erasing_a_user_takes_their_mail_and_nobody_elses(store):
+    settings = Settings(user_aliases=("sales@x.example=ann@x.example",))
+    hers = [
         decision(0, owner="ann@x.example"),
         decision(1, recipients=("bob@x.example", "Ann@X.example")),
-        decision(2, sender="ann@x.example"),
-        decision(3, author="Ann <ann@x.example>"),
-        decision(4, recipients=("joann@x.example",)),
-        decision(5, sender="ann@x.example.org"),
+        decision(2, sender="ann+lists@x.example"),
+        decision(3, author='"Ann, A." <Ann+Shop@x.example>'),
+        decision(4, recipients=("bob@x.example", "ann+shop@x.example")),
+        decision(5, recipients=("bob@x.example", "sales@x.example")),
+        # Aliases that we were never told of: the first was delivered to her, the second she moved.
+        decision(6, recipients=("bob@x.example", "team@x.example")),
+        decision(6, position=AT_DELIVERY, owner="ann@x.example", recipients=("ann@x.example",)),
+        decision(7, recipients=("info@x.example",)),
+    ]
+    others = [
+        decision(8, recipients=("joann@x.example",)),
+        decision(9, sender="ann@x.example.org"),
+        decision(1, owner="bob@x.example", recipients=("bob@x.example",)),
+        decision(6, position=AT_DELIVERY, owner="bob@x.example", recipients=("bob@x.example",)),
+    ]
+    add(store, *hers, *others)
+    store.decisions.add([(decision(10, recipients=()), Sample(View("cc: ann@x.example\n")))])
+    SpamFilter(store, settings).correct(
+        Message(decision(7).id, View(text="Hello")), "spam", "ann@x.example"
     )
-    assert store.decisions.erase_user("") == 0
-    assert store.decisions.erase_user("ann@x.example") == 4
-    assert found(store) == [5, 4]
+    assert erase_user(SpamFilter(store, settings), "ann@x.example").decisions == len(hers) + 1
+    assert store.decisions.search() == others[::-1]
+    assert store.decisions.count() == len(others)

@@ -14,7 +14,7 @@ from mailfilter.servers.milter import wire
 from mailfilter.servers.milter.message import Transaction
 from mailfilter.servers.milter.reading import Headers, PacketReader
 from mailfilter.servers.smtp.syntax import mailbox
-from mailfilter.service.scanning.decision import Decision, Envelope
+from mailfilter.service.scanning.decision import ACCEPTED, Decision, Envelope, Fate
 from mailfilter.service.scanning.policy import withhold
 from mailfilter.service.scanning.replies import REJECTED, reply_for
 from mailfilter.service.scanning.scanner import Scanner
@@ -22,7 +22,13 @@ from mailfilter.service.scanning.scanner import Scanner
 # The MTA is silent for as long as its own client takes to upload. This is libmilter's patience.
 _PATIENCE_SECONDS = 7210
 _MAX_WORD = 1000
-_OUTCOMES = {"deliver": "accepted", "hold": "held", "reject": "rejected", "absorb": "discarded"}
+_FATES = {
+    "hold": Fate("held"),
+    "reject": Fate("refused", str(REJECTED)),
+    "absorb": Fate("accepted", "discarded"),
+}
+# The recipes have the MTA defer mail for which it gets no answer.
+_UNANSWERED = Fate("deferred", "the MTA hung up before the verdict")
 
 _log = logging.getLogger(__name__)
 
@@ -173,11 +179,10 @@ class Milter(Conversation):
             _log.warning("answered %s to queue id %r: %r", reply.code, mail.queue_id, error)
             self.write(wire.refusal(reply))
         else:
-            outcome = (
-                "the MTA hung up" if self.transport.is_closing() else _OUTCOMES[decision.action]
-            )
+            is_gone = self.transport.is_closing()
+            fate = _UNANSWERED if is_gone else _FATES.get(decision.action, ACCEPTED)
             self.write(replies)
-            self.scanner.conclude(decision, envelope, outcome)
+            self.scanner.conclude(decision, envelope, fate)
         self._mail, self._busy = Transaction(), False
         self.client.wait()
         if not self.transport.is_closing():

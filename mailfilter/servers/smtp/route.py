@@ -32,7 +32,9 @@ class Route:
         self.tls = server_context(settings)
         self.loners = Loners()
         self._listener = Address.parse(settings.lmtp if lmtp else settings.listen)
-        self.next_hop = self._next_hop((lmtp and settings.lmtp_upstream) or settings.upstream)
+        upstream = (lmtp and settings.lmtp_upstream) or settings.upstream
+        self.next_hop = self._next_hop(upstream)
+        self.ends_in_a_queue = not upstream.startswith(("maildir:", "lmtp:"))  # which can hold mail
 
     async def check_use(self) -> None:
         """Refuse to face the network only to defer everyone on it."""

@@ -15,7 +15,7 @@ from mailfilter.servers.smtp.route import Route
 from mailfilter.servers.smtp.syntax import is_positive, known, mailbox, readable
 from mailfilter.servers.spooling import Spool
 from mailfilter.service.scanning import replies
-from mailfilter.service.scanning.decision import Decision, Envelope
+from mailfilter.service.scanning.decision import Decision, Envelope, Fate
 from mailfilter.service.scanning.scanner import Scanner
 
 _MOST_RECIPIENTS = 1000
@@ -95,7 +95,7 @@ class Transaction:
         # 250 would lose the mail of some, and 5xx would bounce mail that others received.
         is_mixed = len({answer[0] for answer in answers}) > 1
         reply = str(replies.PARTLY_DELIVERED) if is_mixed else answers[0]
-        self._scanner.conclude(decision, envelope, readable(reply))
+        self._scanner.conclude(decision, envelope, self._fate(decision, reply))
         return reply
 
     async def _finish_each(self, raw: Raw, envelope: Envelope) -> list[str]:
@@ -110,8 +110,15 @@ class Transaction:
             for number, recipient, answer in zip(group, recipients, given, strict=True):
                 answers[number] = answer
                 own = envelope._replace(recipients=(recipient.address,))
-                self._scanner.conclude(decisions[number], own, readable(answer))
+                decision = decisions[number]
+                self._scanner.conclude(decision, own, self._fate(decision, answer))
         return [answers[number] for number in range(len(decisions))]
+
+    def _fate(self, decision: Decision, reply: str) -> Fate:
+        if not is_positive(reply):
+            return Fate("refused" if reply.startswith("5") else "deferred", readable(reply))
+        is_held = decision.action == "hold" and self._route.ends_in_a_queue
+        return Fate("held" if is_held else "delivered", readable(reply))
 
     async def _carry_out(
         self, decision: Decision, raw: Raw, recipients: Sequence[Recipient]

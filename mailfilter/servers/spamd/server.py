@@ -15,7 +15,7 @@ from mailfilter.servers.conversation import Conversation
 from mailfilter.servers.listening import Gate, Listener
 from mailfilter.servers.spamd.replies import OK, PONG, failure, reply_to
 from mailfilter.servers.spamd.request import Refusal, Request
-from mailfilter.service.scanning.decision import Envelope
+from mailfilter.service.scanning.decision import Envelope, Fate
 from mailfilter.service.scanning.scanner import Scanner
 from mailfilter.service.users import user_of
 
@@ -90,7 +90,8 @@ class Spamd(Conversation):
         envelope = Envelope(position, recipients=(user,) if user else ())
         decision = await self.scanner.scan(raw, envelope)
         answered = await self._send(reply_to(request.verb, request.version, decision, raw))
-        self.scanner.conclude(decision, envelope, "answered" if answered else "the client hung up")
+        fate = Fate("accepted", "" if answered else "the client hung up before the verdict")
+        self.scanner.conclude(decision, envelope, fate)
 
     async def _send(self, chunks: Iterable[bytes]) -> bool:
         """Whether the client stayed to the end."""

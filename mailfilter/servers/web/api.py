@@ -41,7 +41,7 @@ class Api:
             queue_id=fields.get("queue_id", ""),
         )
         decision = await self._scanner.scan(raw, envelope)
-        self._scanner.conclude(decision, envelope, "answered")
+        self._scanner.conclude(decision, envelope)
         told = ("id", "verdict", "score", "probability", "reason")
         found = {"categories": decision.findings.categories, "fields": decision.findings.fields}
         return web.json_response({name: getattr(decision, name) for name in told} | found)

@@ -5,6 +5,7 @@ from typing import Any, Literal, NamedTuple
 
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Header
+from mailfilter.store.decision_row import Outcome
 
 # "absorb": the message was a correction sent to a feedback address; accept it, deliver nothing.
 Action = Literal["deliver", "hold", "reject", "absorb"]
@@ -33,6 +34,17 @@ class Override(NamedTuple):
         return f"{self.kind} {self.detail}".rstrip()
 
 
+class Fate(NamedTuple):
+    """What became of a message after its verdict, as far as its transport can know."""
+
+    outcome: Outcome
+    answer: str = ""  # the SMTP reply that the sender got, or what else went wrong
+
+
+# The MTA, or whoever else asked for the verdict, has the message, and we cannot know more.
+ACCEPTED = Fate("accepted")
+
+
 @dataclass(slots=True)
 class Findings:
     """What category and extraction models say of a message, by model name."""
@@ -58,6 +70,7 @@ class Decision:
     findings: Findings
     points: float = 0.0  # the verdict on SpamAssassin's scale
     override: Override | None = None
+    fate: Fate = ACCEPTED
 
     def annotate(self, findings: Findings) -> None:
         self.findings = findings

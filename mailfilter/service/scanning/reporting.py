@@ -11,7 +11,7 @@ _MAX_TEXT = 320
 _LOGGED_RECIPIENTS = 10
 
 
-def log_line(decision: Decision, envelope: Envelope, outcome: str) -> str:
+def log_line(decision: Decision, envelope: Envelope) -> str:
     recipients = ",".join(envelope.recipients[:_LOGGED_RECIPIENTS])
     if len(envelope.recipients) > _LOGGED_RECIPIENTS:
         recipients = f"({len(envelope.recipients)} in all) {recipients}"
@@ -22,7 +22,8 @@ def log_line(decision: Decision, envelope: Envelope, outcome: str) -> str:
         "from": envelope.sender,
         "to": recipients,
         "reason": decision.reason,
-        "outcome": outcome,
+        "outcome": decision.fate.outcome,
+        "answer": decision.fate.answer,
     }
     return (
         f"id={decision.id or '-'} position={envelope.position} verdict={decision.verdict}"
@@ -55,5 +56,7 @@ def decision_entry(decision: Decision, envelope: Envelope, at: float) -> tuple[D
         action=decision.action,
         reason=decision.reason,
         findings=found if any(found.values()) else {},
+        outcome=decision.fate.outcome,
+        answer=decision.fate.answer[:_MAX_TEXT],
     )
     return row, decision.sample

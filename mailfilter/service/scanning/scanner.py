@@ -15,7 +15,7 @@ from typing import TypeVar
 from mailfilter.mail.stamp import Raw
 from mailfilter.service.feedback_mail import label_for
 from mailfilter.service.scanning.annotators import extended
-from mailfilter.service.scanning.decision import Decision, Envelope, Findings
+from mailfilter.service.scanning.decision import ACCEPTED, Decision, Envelope, Fate, Findings
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.scanning.pipeline import Pipeline
 from mailfilter.service.scanning.policy import may_refuse
@@ -97,9 +97,10 @@ class Scanner:
         users = [user_of(recipient, self.settings) for recipient in envelope.recipients]
         return await self._decide(raw, envelope, users)
 
-    def conclude(self, decision: Decision, envelope: Envelope, outcome: str) -> None:
+    def conclude(self, decision: Decision, envelope: Envelope, fate: Fate = ACCEPTED) -> None:
         """Call once for each decision, when its fate is known."""
-        self._log_decision(log_line(decision, envelope, outcome))
+        decision.fate = fate
+        self._log_decision(log_line(decision, envelope))
         self.metrics.add((envelope.position, decision.verdict, decision.action))
         if decision.id and self.settings.decision_days:
             self.recorder.put(decision, envelope)

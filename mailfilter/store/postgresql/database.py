@@ -135,7 +135,10 @@ class Postgresql(Database):
             for name, statements in MIGRATIONS.items():
                 if name not in applied:
                     for statement in statements:
-                        self.execute(dialect.schema_statement(statement))
+                        if callable(statement):
+                            statement(self)
+                        else:
+                            self.execute(dialect.schema_statement(statement))
                     self.execute("INSERT INTO mailfilter_migrations VALUES (?)", [name])
 
     def _applied(self) -> set[str]:
