@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, Self
 from mailfilter.api.categorizer import Categorizer, fit_categories
 from mailfilter.api.extractor import Extractor, fit_fields
 from mailfilter.errors import InputError
+from mailfilter.mail.inputs.report_safe import unwrapped
 from mailfilter.mail.inputs.sources import Labelled
 from mailfilter.mail.reader import read
 from mailfilter.models.spam.model import Clue
@@ -84,7 +85,7 @@ class Mailfilter:
 
     def train(self, examples: Iterable[tuple[bytes, str]], user: str = "") -> Training:
         """Learn (message, label) pairs in bulk."""
-        labelled = (Labelled(label, "", _raw(message)) for message, label in examples)
+        labelled = (Labelled(label, "", unwrapped(_raw(raw))) for raw, label in examples)
         return self._filter.train(labelled, self._user(user))
 
     def status(self) -> dict[str, Any]:

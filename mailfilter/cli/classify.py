@@ -17,6 +17,7 @@ from mailfilter.cli.sources import (
     all_mail,
     index_option,
     jobs_option,
+    left_out,
     named_user,
     user_option,
 )
@@ -48,11 +49,10 @@ def classify_command(
     """
     from json.encoder import encode_basestring_ascii as quoted
 
-    from mailfilter.mail.inputs.sources import read_index
+    from mailfilter.mail.inputs.sources import stored_in_index, stored_mail
 
-    listed = (entry[1:] for entry in itertools.chain(*map(read_index, index)))
-    mail: Iterator[tuple[str, Raw]]
-    mail = itertools.chain(all_mail(sources if sources or index else ["-"]), listed)
+    given = [stored_mail(source, left_out()) for source in (sources or ([] if index else ["-"]))]
+    mail = _with_originals(itertools.chain(*given, *map(stored_in_index, index)))
     spam_filter = invocation.spam_filter()
     owner = named_user(user, spam_filter.settings)
     if not sys.stdout.isatty():
@@ -62,7 +62,15 @@ def classify_command(
         name = printable(spam_filter.store.database.name)
         click.echo(f"{name} has {labels}: all is 'unsure' until there are 20 of each.", err=True)
     size = sum(path.stat().st_size for path in map(Path, sources[:_SIZED]) if path.is_file())
+    wrapper = None
     for source, message_id, judgement in spam_filter.judge_all(mail, owner, jobs, as_json, size):
+        if not source:
+            wrapper = judgement
+            continue
+        # Anyone can send a lure in the shape of a report, around an innocent "original".
+        if wrapper and wrapper.verdict == "spam" != judgement.verdict:
+            judgement = wrapper
+        wrapper = None
         verdict, score, probability = judgement
         if as_json:
             # json.dumps of the whole would take a fiftieth of a message's time.
@@ -72,6 +80,16 @@ def classify_command(
             )
         else:
             sys.stdout.write(f"{verdict}\t{score:.3f}\t{probability:.4f}\t{printable(source)}\n")
+
+
+def _with_originals(mail: Iterator[tuple[str, Raw]]) -> Iterator[tuple[str, Raw]]:
+    """Another filter's report comes first and without a name, then the message inside it."""
+    from mailfilter.mail.inputs.report_safe import unwrapped
+
+    for source, raw in mail:
+        if (original := unwrapped(raw)) is not raw:
+            yield "", raw
+        yield source, original
 
 
 @click.command("explain")

@@ -16,7 +16,7 @@ import click
 from mailfilter.cli.invocation import Invocation
 from mailfilter.cli.moments import Moment
 from mailfilter.cli.output import counted, json_option, print_json, printable, with_progress
-from mailfilter.cli.sources import PATH, all_mail, named_user, user_option
+from mailfilter.cli.sources import PATH, all_mail, mail_of_class, named_user, user_option
 from mailfilter.errors import InputError
 
 if TYPE_CHECKING:
@@ -62,7 +62,9 @@ def feedback_command(
         _forget_many(spam_filter, owner, since, as_json)
         return
     recalled = [(message_id, spam_filter.recall(message_id)) for message_id in ids]
-    given = ((name, read(raw)) for name, raw in all_mail(sources if sources or ids else ["-"]))
+    sources = sources if sources or ids else ("-",)
+    mail = all_mail(sources) if label == "forget" else mail_of_class(sources, label)
+    given = ((name, read(raw)) for name, raw in mail)
     done = 0
     for name, message in itertools.chain(given, recalled):
         if message.view.is_empty:

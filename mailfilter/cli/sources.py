@@ -13,6 +13,7 @@ from mailfilter.cli.output import printable
 
 if TYPE_CHECKING:
     from mailfilter.mail.inputs.folders import Pile
+    from mailfilter.mail.inputs.listing import LeftOut
     from mailfilter.mail.inputs.sources import Item, Labelled
     from mailfilter.settings import Settings
 
@@ -46,10 +47,10 @@ _LABELLED_OPTIONS = (
     index_option,
     click.option(
         "--mailbox",
-        metavar="MAILDIR",
+        metavar="PATH",
         type=PATH,
         multiple=True,
-        help="A mailbox: junk is spam, the rest ham.",
+        help="A mailbox, or every mailbox below a folder: junk is spam, the rest ham.",
     ),
     click.option(
         "--imap", metavar="URL", multiple=True, help="The same, from imaps://USER@HOST[:PORT]."
@@ -80,11 +81,36 @@ def named_user(user: str | None, settings: Settings) -> str:
     return address
 
 
+def left_out() -> LeftOut:
+    """What this command's sources held besides mail to use. It is told when the command ends."""
+    from mailfilter.mail.inputs.listing import LeftOut
+
+    def tell() -> None:
+        for reason, count in tally.items():
+            _announce(f"Left out {count:,}: {reason}.")
+
+    context = click.get_current_context()
+    tally: LeftOut = context.meta.setdefault("left out", fresh := LeftOut())
+    if tally is fresh:
+        context.call_on_close(tell)
+    return tally
+
+
 def all_mail(sources: Sequence[str]) -> Iterator[Item]:
     """Every source is checked before the first is read."""
     from mailfilter.mail.inputs.sources import read_source
 
-    return itertools.chain(*map(read_source, sources))
+    return itertools.chain(*(read_source(source, left_out()) for source in sources))
+
+
+def mail_of_class(sources: Sequence[str], label: str) -> Pile:
+    """The same, without what a mail program's folders or labels show to be of another class."""
+    from mailfilter.mail.inputs.folders import Pile
+    from mailfilter.mail.inputs.one_class import read_class
+
+    settings = _settings()
+    piles = [read_class(source, label, settings, left_out()) for source in sources]
+    return Pile(itertools.chain(*piles), sum(pile.size for pile in piles))
 
 
 def labelled_mail(
@@ -96,30 +122,30 @@ def labelled_mail(
 ) -> Iterator[Labelled]:
     """Indexes in file order, then the other inputs with their classes interleaved."""
     from mailfilter.mail.inputs.interleaving import interleaved
-    from mailfilter.mail.inputs.sources import estimate_size, read_index
+    from mailfilter.mail.inputs.mailbox import read_mailbox
+    from mailfilter.mail.inputs.sources import read_index
 
     if not (spam or ham or index or mailbox or imap):
         raise click.UsageError("name some mail with --spam, --ham, --index, --mailbox or --imap")
     if [*spam, *ham].count("-") > 1:
         raise click.UsageError("standard input can be only one of the sources")
-    classes = {"spam": all_mail(spam), "ham": all_mail(ham)}
-    sizes = {"spam": sum(map(estimate_size, spam)), "ham": sum(map(estimate_size, ham))}
-    streams = [*map(read_index, index), interleaved(classes, sizes)]
-    for account in _accounts(mailbox, imap):
-        streams.append(interleaved(account, {label: pile.size for label, pile in account.items()}))
-    return itertools.chain(*streams)
+    indexes = list(map(read_index, index))
+    sorted_mail = [{"spam": mail_of_class(spam, "spam"), "ham": mail_of_class(ham, "ham")}]
+    sorted_mail += [read_mailbox(path, _announce, _settings(), left_out()) for path in mailbox]
+    for url in imap:
+        from mailfilter.mail.inputs.imap import read_imap
+
+        sorted_mail.append(read_imap(url, _announce, _settings()))
+    mixed = (
+        interleaved(piles, {k: pile.size for k, pile in piles.items()}) for piles in sorted_mail
+    )
+    return itertools.chain(*indexes, *mixed)
 
 
-def _accounts(mailboxes: Sequence[str], urls: Sequence[str]) -> Iterator[dict[str, Pile]]:
-    def announce(line: str) -> None:
-        click.echo(printable(line), err=True)
-
-    if not (mailboxes or urls):
-        return
-    from mailfilter.mail.inputs.imap import read_imap
-    from mailfilter.mail.inputs.mailbox import read_mailbox
-
+def _settings() -> Settings:
     invocation: Invocation = click.get_current_context().obj
-    settings = invocation.settings()
-    yield from (read_mailbox(path, announce, settings) for path in mailboxes)
-    yield from (read_imap(url, announce, settings) for url in urls)
+    return invocation.settings()
+
+
+def _announce(line: str) -> None:
+    click.echo(printable(line), err=True)

@@ -11,6 +11,7 @@ from mailfilter.cli.sources import (
     jobs_option,
     labelled_mail,
     labelled_options,
+    left_out,
     named_user,
     user_option,
 )
@@ -28,7 +29,7 @@ def train_command(
 ) -> None:
     """Learn from labelled mail. Safe to repeat.
 
-    A SOURCE is a message file, an mbox (also gzipped), a Maildir, a folder, or - for standard
+    A SOURCE is a message file, an mbox (also compressed), a Maildir, a folder, or - for standard
     input.
     """
     mail = labelled_mail(**inputs)
@@ -40,7 +41,8 @@ def train_command(
         raise InputError("the sources hold no messages to learn from")
     status = spam_filter.status()
     if as_json:
-        print_json(training._asdict() | {"labels": status["labels"], "mature": status["mature"]})
+        facts = {"skipped": left_out().total(), "labels": status["labels"]}
+        print_json(training._asdict() | facts | {"mature": status["mature"]})
         return
     click.echo(f"Learned {training.spam} spam and {training.ham} ham.")
     for count, what in (

@@ -1,13 +1,16 @@
+import bz2
 import gzip
+import lzma
 import mailbox
 import os
 import random
 import shutil
 
 import pytest
+import zstandard
 
 from mailfilter.errors import InputError
-from mailfilter.mail.inputs import sources
+from mailfilter.mail.inputs import mbox, packing
 from mailfilter.mail.inputs.interleaving import interleaved
 from mailfilter.mail.inputs.sources import (
     Item,
@@ -22,6 +25,12 @@ from tests.support.mails import message
 MAIL = [
     message("ham", seed, extra="From here on\n>From there").replace(b"\r", b"") for seed in range(3)
 ]
+COMPRESSORS = {
+    "gzip": gzip.compress,
+    "bzip2": bz2.compress,
+    "xz": lzma.compress,
+    "zstd": zstandard.compress,
+}
 
 
 def ids(items):
@@ -38,8 +47,14 @@ def write_mbox(path, messages):
 
 @pytest.mark.parametrize(
     "saved",
-    [bytes, gzip.compress, lambda data: data.replace(b"\n", b"\r\n"), b"\xef\xbb\xbf\n".__add__],
-    ids=["plain", "gzip", "crlf", "bom"],
+    [
+        bytes,
+        lambda data: data.replace(b"\n", b"\r\n"),
+        b"\xef\xbb\xbf\n".__add__,
+        *COMPRESSORS.values(),
+        lambda data: zstandard.compress(data[:500]) + zstandard.compress(data[500:]),
+    ],
+    ids=["plain", "crlf", "bom", *COMPRESSORS, "two frames"],
 )
 def test_an_mbox_gives_its_messages_however_it_was_saved(tmp_path, saved):
     (tmp_path / "box").write_bytes(saved(write_mbox(tmp_path / "clean", MAIL)))
@@ -55,9 +70,9 @@ def test_an_mbox_splits_the_same_wherever_its_blocks_end(tmp_path, monkeypatch):
         for n in range(60)
     ]
     write_mbox(tmp_path / "box", mail)
-    monkeypatch.setattr(sources, "_MAX_IN_MEMORY", 1500)
+    monkeypatch.setattr(mbox, "_MAX_IN_MEMORY", 1500)
     for block in (101, 640, 1009, 4096):
-        monkeypatch.setattr(sources, "_BLOCK", block)
+        monkeypatch.setattr(packing, "BLOCK", block)
         assert [item.raw[:].rstrip() for item in read_source(str(tmp_path / "box"))] == [
             raw.rstrip() for raw in mail
         ]
@@ -131,9 +146,15 @@ def test_bad_sources_are_named(tmp_path):
     (tmp_path / "index").write_text("spam gone\n")
     with pytest.raises(InputError, match=r"lists .*gone: No such file"):
         list(read_index(tmp_path / "index"))
-    (tmp_path / "cut.gz").write_bytes(gzip.compress(MAIL[0])[:-20])
-    with pytest.raises(InputError, match=r"cut\.gz: damaged gzip"):
-        list(read_source(str(tmp_path / "cut.gz")))
+
+
+@pytest.mark.parametrize("kind", COMPRESSORS)
+def test_a_damaged_file_is_named_and_not_read_in_part(tmp_path, kind):
+    whole = COMPRESSORS[kind](MAIL[0])
+    for damaged in (whole[:-20], whole[:12] + whole[:11:-1]):
+        (tmp_path / "cut").write_bytes(damaged)
+        with pytest.raises(InputError, match=f"cut: damaged {kind}"):
+            list(read_source(str(tmp_path / "cut")))
 
 
 def test_unequal_classes_are_mixed_evenly(tmp_path):

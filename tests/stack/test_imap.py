@@ -1,9 +1,15 @@
 """`train --imap` against a real Dovecot."""
 
+import base64
+import hmac
 import ipaddress
+import json
+import time
+from urllib.parse import quote
 
 import pytest
 import trustme
+from imapclient import IMAPClient
 
 from mailfilter.mail.inputs.imap import read_imap
 from mailfilter.settings import Settings
@@ -24,6 +30,7 @@ ACCOUNT = [
     ("Спам", message("spam", 4), [], "spam"),
     ("Trash", message("spam", 5), [], None),
 ]
+KEY = b"what signs the tokens"
 WITH_PASSWORD = {"MAILFILTER_IMAP_PASSWORD": PASSWORD}
 
 
@@ -34,7 +41,18 @@ def stack():
         authority.cert_pem.write_to_path(stack.path("authority.pem"))
         chain = stack.path("chain.pem")
         authority.issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(chain)
+        # Dovecot checks tokens itself, against a key in this folder.
+        stack.write("/etc/dovecot/keys/default/HS256/default", base64.b64encode(KEY).decode())
+        oauth2 = stack.write(
+            "/etc/dovecot/oauth2.conf",
+            "introspection_mode = local\nusername_attribute = sub\n"
+            f"local_validation_key_dict = fs:posix:prefix={stack.path('/etc/dovecot/keys')}/\n",
+        )
         stack.start_dovecot(
+            "auth_username_chars =\nauth_mechanisms = plain xoauth2 oauthbearer\n"
+            "passdb {\n driver = oauth2\n mechanisms = xoauth2 oauthbearer\n"
+            f" args = {oauth2}\n}}\n"
+            'namespace inbox {\n mailbox "[Gmail]/All Mail" {\n special_use = \\All\n }\n}\n'
             f"ssl = yes\nssl_cert = <{chain}\nssl_key = <{chain}\n"
             f"service imap-login {{\n inet_listener imaps {{\n port = {stack.port(993)}\n }}\n}}\n"
             "namespace inbox {\n mailbox Rubbish {\n auto = create\n special_use = \\Junk\n }\n}\n"
@@ -72,6 +90,40 @@ def test_a_folder_larger_than_a_batch_comes_whole_and_in_order(stack):
         url(stack, user="many%40example.test"), print, Settings(imap_password=PASSWORD)
     )
     assert [item.raw for item in mail["ham"]] == raws
+
+
+def test_all_mail_gives_what_no_other_folder_holds(stack):
+    held = {"INBOX": message("ham", 0), "Junk": message("spam", 0), "Trash": message("spam", 1)}
+    archived = message("ham", 1)
+    with stack.imap("gmail@example.test") as client:
+        client.create_folder("[Gmail]/All Mail")
+        client.multiappend("[Gmail]/All Mail", [*held.values(), archived])
+        client.append("[Gmail]/All Mail", message("ham", 2), ["\\Draft"])
+        for folder, raw in held.items():
+            client.append(folder, raw)
+    mail = read_imap(url(stack, user="gmail@example.test"), print, Settings(imap_password=PASSWORD))
+    assert [item.raw for item in mail["ham"]] == [archived, held["INBOX"]]
+    assert [item.raw for item in mail["spam"]] == [held["Junk"]]
+
+
+@pytest.mark.parametrize("user", ["ann lee", "office\\ann", 'ann "a" (lee)', "änn lee"])
+def test_a_user_name_may_hold_any_printable_character(stack, user):
+    with IMAPClient("127.0.0.1", stack.port(143), ssl=False) as client:
+        client.plain_login(user, PASSWORD)
+        client.append("INBOX", message("ham", extra=user))
+    for spelled in (user, quote(user)):
+        mail = read_imap(url(stack, user=spelled), print, Settings(imap_password=PASSWORD))
+        assert [item.raw for item in mail["ham"]] == [message("ham", extra=user)]
+
+
+def token(key):
+    def encoded(data):
+        return base64.urlsafe_b64encode(data).rstrip(b"=")
+
+    claims = {"sub": "alice@example.test", "exp": int(time.time()) + 600}
+    parts = ({"alg": "HS256", "typ": "JWT"}, claims)
+    signed = b".".join(encoded(json.dumps(part).encode()) for part in parts)
+    return (signed + b"." + encoded(hmac.digest(key, signed, "sha256"))).decode()
 
 
 @pytest.mark.parametrize("scheme", ["imaps", "imap"])

@@ -137,6 +137,34 @@ def test_a_home_folder_or_a_subfolder_alone_keeps_its_meaning(tmp_path):
     assert taught(tmp_path / "Maildir/.Junk")[0] == {"bad": "spam"}
 
 
+@pytest.mark.parametrize("store", ["", "Maildir", ".maildir", "mail/Maildir"])
+def test_every_mailbox_below_a_folder_teaches_by_its_own_folders(tmp_path, store):
+    for user in ("a.example/ann", "a.example/spam", "b.example/bob", "b.example/eve"):
+        name = user.partition("/")[2]
+        put(tmp_path / user / store, f"new/{name}")
+        put(tmp_path / user / store / ".Junk", f"new/{name}s junk")
+        put(tmp_path / user / store / ".Trash", f"new/{name}s trash")
+    (tmp_path / "b.example/site/new").mkdir(parents=True)
+    (tmp_path / "b.example/site/new/page").write_text("no mail")
+    (tmp_path / "b.example/site/index").write_text("no mail")
+    (tmp_path / "b.example/again").symlink_to(tmp_path)
+    names, lines = taught(tmp_path, skip_folders=("b.example/eve",))
+    assert names == {"ann": "ham", "anns junk": "spam", "bob": "ham", "bobs junk": "spam"}
+    assert len(lines) == 4
+    assert lines[0].endswith(": 1 ham and 1 spam")
+    assert "perhaps junk" in lines[1]
+
+
+def test_mboxes_and_maildirs_without_an_inbox_at_the_top_are_accounts_too(tmp_path):
+    put(tmp_path / "ann/Mail/INBOX", "new/good")
+    put(tmp_path / "ann/Mail/Junk", "new/bad")
+    for name in ("bob/mail/Spam", "bob/mail/Work/Plans", "bob/mail/Trash", "cy/Junk.mbox/mbox"):
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_bytes(b"From a Mon Jan  4 10:00:00 2027\nTo: b\n\ntext\n")
+    names = {"good": "ham", "bad": "spam", "Spam": "spam", "Plans": "ham", "mbox": "spam"}
+    assert taught(tmp_path)[0] == names
+
+
 def test_what_is_no_maildir_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a Maildir"):
         taught(tmp_path)

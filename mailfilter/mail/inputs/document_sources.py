@@ -8,6 +8,13 @@ from pathlib import Path
 
 from mailfilter.errors import InputError
 from mailfilter.mail.documents import Document, html_view, text_view, tidy_label, unify_labels
+from mailfilter.mail.inputs.accounts import (
+    Folder,
+    account_folders,
+    bare_name,
+    dovecot_special_uses,
+    find_accounts,
+)
 from mailfilter.mail.inputs.columns import USUAL_COLUMNS, Columns
 from mailfilter.mail.inputs.document_records import (
     COLUMNS,
@@ -16,16 +23,23 @@ from mailfilter.mail.inputs.document_records import (
     svmlight_documents,
 )
 from mailfilter.mail.inputs.folders import FolderPath, FolderRoles
-from mailfilter.mail.inputs.mailbox import account_folders, dovecot_special_uses, live_files
+from mailfilter.mail.inputs.listing import message_files
+from mailfilter.mail.inputs.mailbox import live_files
+from mailfilter.mail.inputs.packing import ArchiveError
 from mailfilter.mail.inputs.records import JSON_SUFFIXES, read_json_lines
-from mailfilter.mail.inputs.sources import Item, arrival_time, message_files, read_source
+from mailfilter.mail.inputs.sources import Item, arrival_time, read_source
 from mailfilter.mail.inputs.tables import as_message, is_table, read_table, refuse_table
+from mailfilter.mail.inputs.takeout import filed_under, gmail_labels, is_takeout, role_by_labels
 from mailfilter.mail.reader import Message, read
 from mailfilter.settings import Settings
 
 _SVMLIGHT_SUFFIXES = (".svm", ".svmlight", ".libsvm")
 _MOST_FILE_BYTES = 2 << 20
-_MBOX_SUFFIX = re.compile(r"\.mbox(?:\.gz)?$|\.gz$", re.IGNORECASE)
+# What shows a folder to be a Maildir, a home, or Thunderbird's at any level.
+_ACCOUNT_MARKS = (
+    "cur/", ".*/cur/", "Maildir/cur/", "*.msf", "Local Folders/", "Mail/*/*.msf", "prefs.js",
+    "profiles.ini",
+)  # fmt: skip
 # Sent mail, and archives, where mail goes once it is read whatever it is about.
 _NO_TOPIC = re.compile(
     r"sent(?: items| messages| mail)?|outbox|gesendet(?:e \w+)?|(?:éléments )?envoyés|enviados"
@@ -70,8 +84,8 @@ def read_documents(data: str, columns: Columns = USUAL_COLUMNS) -> Iterator[Docu
     """Documents to predict, in input order. Their labels are not read."""
     path = Path(data)
     if _is_account(path):
-        files = (file for _, folder in account_folders(path) for file in message_files(str(folder)))
-        return map(mail_document, chain.from_iterable(map(read_source, files)))
+        places = (str(folder.place) for folder in _folders(path, announce=lambda _: None))
+        return map(mail_document, chain.from_iterable(map(read_source, places)))
     if path.is_dir():
         return map(mail_document, read_source(data))
     records = _records(path, columns, labelled=False) if path.is_file() else None
@@ -129,20 +143,36 @@ def _first_line(path: Path) -> str:
 
 
 def _is_account(path: Path) -> bool:
-    return any(any(path.glob(pattern)) for pattern in ("cur/", ".*/cur/", "Maildir/cur/"))
+    exports = [path, *path.glob("*.mbox"), *path.glob("Mail/*.mbox")]
+    return any(any(path.glob(mark)) for mark in _ACCOUNT_MARKS) or any(map(is_takeout, exports))
+
+
+def _folders(root: Path, announce: Callable[[str], None]) -> Iterator[Folder]:
+    return chain.from_iterable(map(account_folders, find_accounts(root, announce)))
 
 
 def _account_examples(
     root: Path, announce: Callable[[str], None], settings: Settings
 ) -> Iterator[Document]:
     roles = FolderRoles(dovecot_special_uses(), settings)
-    for name, folder in account_folders(root):
+    for name, place in _folders(root, announce):
         label = tidy_label("/".join(name))
-        if not is_topic(name, roles):
+        if is_takeout(place):
+            yield from _takeout_examples(place, roles)
+        elif not is_topic(name, roles):
             announce(f"{label}: skipped, as no mail is filed there by topic")
-            continue
-        for file in sorted(live_files(folder)):
-            yield from (mail_document(item, (label,)) for item in read_source(file.path))
+        else:
+            files = [f.path for f in sorted(live_files(place))] if place.is_dir() else [str(place)]
+            items = chain.from_iterable(map(read_source, files))
+            yield from (mail_document(item, (label,)) for item in items)
+
+
+def _takeout_examples(mbox: Path, roles: FolderRoles) -> Iterator[Document]:
+    for item in read_source(str(mbox)):
+        labels = gmail_labels(item.raw) or []
+        topics = [tidy_label("/".join(f)) for f in filed_under(labels) if is_topic(f, roles)]
+        if topics and role_by_labels(labels, roles).label == "ham":
+            yield mail_document(item, tuple(topics))
 
 
 def _folder_examples(root: Path, announce: Callable[[str], None]) -> Iterator[Document]:
@@ -152,9 +182,13 @@ def _folder_examples(root: Path, announce: Callable[[str], None]) -> Iterator[Do
         in_maildir = len(folders) > 1 and Path(file).parent.with_name("cur").is_dir()
         if in_maildir:
             folders.pop()
-        items = list(read_source(file))
-        if not folders and (len(items) > 1 or _MBOX_SUFFIX.search(name)):
-            folders = [_MBOX_SUFFIX.sub("", name)]
+        try:
+            items = list(read_source(file))
+        except ArchiveError as error:
+            announce(f"Skipped {error}")
+            continue
+        if not folders and (len(items) > 1 or bare_name(name) != name):
+            folders = [bare_name(name)]
         if folders:
             yield from (mail_document(item, (tidy_label("/".join(folders)),)) for item in items)
         else:

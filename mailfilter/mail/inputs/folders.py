@@ -1,4 +1,4 @@
-"""Decide what a user's folders teach. Maildirs and IMAP accounts share these rules."""
+"""Decide what a user's folders teach, on disk and over IMAP alike."""
 
 import re
 import unicodedata
@@ -52,13 +52,14 @@ class Role(NamedTuple):
         return f"{'/'.join(path)}: {self.label or 'skipped'}{reason}"
 
 
+VIEW = Role(None, "virtual")  # it shows the mail of other folders again, junk perhaps included
+
 _BY_SPECIAL_USE = {
     "\\junk": Role("spam", "junk"),
     "\\trash": Role(None, "trash"),
     "\\drafts": Role(None, "drafts"),
-    # These show the mail of other folders again, junk perhaps included.
-    "\\all": Role(None, "virtual"),
-    "\\flagged": Role(None, "virtual"),
+    "\\all": VIEW,
+    "\\flagged": VIEW,
 }
 
 
@@ -71,6 +72,11 @@ _BY_NAME = {
     for use, names in (("\\junk", JUNK_NAMES), ("\\trash", TRASH_NAMES), ("\\drafts", DRAFT_NAMES))
     for name in names.split("|")
 }
+
+
+def is_usual_name(name: str) -> bool:
+    """Whether most accounts have a folder of this name."""
+    return _key(name) == "inbox" or _key(name) in _BY_NAME
 
 
 class FolderRoles:

@@ -3,6 +3,7 @@
 import contextlib
 import getpass
 import ipaddress
+import re
 import ssl
 import sys
 from collections.abc import Callable, Iterator
@@ -13,7 +14,15 @@ from imapclient import IMAPClient
 from imapclient.exceptions import IMAPClientError, LoginError
 
 from mailfilter.errors import InputError
-from mailfilter.mail.inputs.folders import FolderPath, FolderRoles, Pile, lies_where_we_put_it
+from mailfilter.mail.inputs.folders import (
+    VIEW,
+    FolderPath,
+    FolderRoles,
+    Pile,
+    Role,
+    lies_where_we_put_it,
+)
+from mailfilter.mail.inputs.report_safe import unwrapped
 from mailfilter.mail.inputs.sources import LABELS, Item
 from mailfilter.settings import Settings
 
@@ -22,6 +31,10 @@ _TIMEOUT_SECONDS = 60
 _SEARCH_MESSAGES = 50_000
 _BATCH_MESSAGES = 200
 _BATCH_BYTES = 8 << 20
+_LIVE = ("UNDELETED", "UNDRAFT")
+_FINGERPRINT = "BODY.PEEK[HEADER.FIELDS (MESSAGE-ID DATE FROM SUBJECT)]"
+# Gmail keeps archived mail that has no label in All Mail alone.
+_ALL_MAIL = Role("ham", "what no other folder holds")
 
 
 class _Account(NamedTuple):
@@ -35,30 +48,35 @@ class _Account(NamedTuple):
         return f"{self.scheme}://{quote(self.user, safe='')}@{host}:{self.port}"
 
 
+class _Secret(NamedTuple):
+    text: str
+    is_token: bool
+
+
 def read_imap(url: str, announce: Callable[[str], None], settings: Settings) -> dict[str, Pile]:
     """The account's mail by label. Announces at once what each folder is taken for."""
     account = _parse(url)
-    password = settings.imap_password or _ask_password(account)
-    with _session(account, password) as client:
-        listed = _list_folders(client)
-        roles = FolderRoles({path: flags for path, (_, flags) in listed.items()}, settings)
-        folders: dict[str, dict[str, int]] = {label: {} for label in LABELS}
-        for path, (name, flags) in sorted(listed.items()):
-            if not flags & {"\\noselect", "\\nonexistent"}:
-                role = roles.role_of(path)
-                announce(role.describe(path))
-                if role.label:
-                    folders[role.label][name] = _open_folder(client, name)
+    secret = _Secret(settings.imap_password or _ask_password(account), is_token=False)
+    with _session(account, secret) as client:
+        roles = _folder_roles(client, announce, settings)
+        folders: dict[str, dict[str, list[int]]] = {label: {} for label in LABELS}
+        # All Mail comes first, as archived mail is the older.
+        for name in [name for name, role in roles.items() if role == _ALL_MAIL]:
+            others = [other for other, role in roles.items() if role not in (VIEW, _ALL_MAIL)]
+            folders["ham"][name] = _only_in(client, name, others)
+        for name, role in roles.items():
+            if role.label and role != _ALL_MAIL:
+                folders[role.label][name] = _uids(client, name, *_LIVE)
 
     def mail(label: str) -> Iterator[Item]:
         # A session for each label, since the caller reads them by turns.
-        with _session(account, password) as client:
-            for name in folders[label]:
-                for uid, seen, raw in _messages(client, name):
+        with _session(account, secret) as client:
+            for name, uids in folders[label].items():
+                for uid, seen, raw in _messages(client, name, uids):
                     if seen or not lies_where_we_put_it(raw, label):
-                        yield Item(f"{account}/{quote(name)}/;UID={uid}", raw)
+                        yield Item(f"{account}/{quote(name)}/;UID={uid}", unwrapped(raw))
 
-    return {label: Pile(mail(label), sum(folders[label].values())) for label in LABELS}
+    return {label: Pile(mail(label), sum(map(len, folders[label].values()))) for label in LABELS}
 
 
 def _parse(url: str) -> _Account:
@@ -76,18 +94,22 @@ def _parse(url: str) -> _Account:
         )
     if parts.scheme not in _PORTS or not parts.username or not parts.hostname or parts.path[1:]:
         raise malformed
-    user = unquote(parts.username)
+    if not (user := unquote(parts.username)).isprintable():
+        raise malformed
     return _Account(parts.scheme, user, parts.hostname, port or _PORTS[parts.scheme])
 
 
 def _ask_password(account: _Account) -> str:
     if not sys.stdin.isatty():
-        raise InputError("there is no terminal to ask for a password: set MAILFILTER_IMAP_PASSWORD")
+        raise InputError(
+            "there is no terminal to ask for a password:"
+            " set MAILFILTER_IMAP_PASSWORD or MAILFILTER_IMAP_TOKEN"
+        )
     return getpass.getpass(f"Password of {account.user} at {account.host}: ")
 
 
 @contextlib.contextmanager
-def _session(account: _Account, password: str) -> Iterator[IMAPClient]:
+def _session(account: _Account, secret: _Secret) -> Iterator[IMAPClient]:
     tls = ssl.create_default_context()
     try:
         with IMAPClient(
@@ -101,17 +123,46 @@ def _session(account: _Account, password: str) -> Iterator[IMAPClient]:
             peer = ipaddress.ip_address(client.socket().getpeername()[0])
             if account.scheme == "imap" and not peer.is_loopback:
                 client.starttls(tls)
-            # LOGIN can carry only ASCII.
-            log_in = client.login if (account.user + password).isascii() else client.plain_login
-            log_in(account.user, password)
+            _log_in(client, account.user, secret)
             yield client
     except LoginError:
-        raise InputError(f"{account}: the server refused this user and password") from None
+        given = "token" if secret.is_token else "password"
+        raise InputError(f"{account}: the server refused this user and {given}") from None
     except ssl.SSLCertVerificationError as error:
         hint = "SSL_CERT_FILE can name a certificate to trust"
         raise InputError(f"{account}: {error.verify_message} ({hint})") from None
     except (IMAPClientError, OSError) as error:
         raise InputError(f"{account}: {error}") from None
+
+
+def _log_in(client: IMAPClient, user: str, secret: _Secret) -> None:
+    if secret.is_token:
+        token = secret.text.strip()
+        if client.has_capability("AUTH=XOAUTH2"):
+            client.oauth2_login(user, token)
+        elif client.has_capability("AUTH=OAUTHBEARER"):
+            client.oauthbearer_login(user, token)
+        else:
+            raise IMAPClientError("the server takes no OAuth2 token; unset MAILFILTER_IMAP_TOKEN")
+    elif (user + secret.text).isascii():
+        # imaplib quotes the password, but not the name.
+        client.login('"{}"'.format(re.sub(r'["\\]', r"\\\g<0>", user)), secret.text)
+    else:  # LOGIN can carry only ASCII
+        client.plain_login(user, secret.text)
+
+
+def _folder_roles(
+    client: IMAPClient, announce: Callable[[str], None], settings: Settings
+) -> dict[str, Role]:
+    listed = _list_folders(client)
+    roles = FolderRoles({path: flags for path, (_, flags) in listed.items()}, settings)
+    found = {}
+    for path, (name, flags) in sorted(listed.items()):
+        if not flags & {"\\noselect", "\\nonexistent"}:
+            role = roles.role_of(path)
+            found[name] = _ALL_MAIL if role == VIEW and "\\all" in flags else role
+            announce(found[name].describe(path))
+    return found
 
 
 def _list_folders(client: IMAPClient) -> dict[FolderPath, tuple[str, set[str]]]:
@@ -126,23 +177,44 @@ def _list_folders(client: IMAPClient) -> dict[FolderPath, tuple[str, set[str]]]:
     return folders
 
 
-def _open_folder(client: IMAPClient, folder: str) -> int:
-    """Select it for reading only, and count its messages."""
-    return int(client.select_folder(folder, readonly=True)[b"EXISTS"])
-
-
-def _messages(client: IMAPClient, folder: str) -> Iterator[tuple[int, bool, bytes]]:
-    """Each message's UID, whether it was seen, and its bytes."""
-    count = _open_folder(client, folder)
+def _uids(client: IMAPClient, folder: str, *criteria: str) -> list[int]:
+    """Select the folder for reading only, and list its messages, oldest first."""
+    count = client.select_folder(folder, readonly=True)[b"EXISTS"]
     uids = set()
     # In ranges, as imaplib refuses an answer of more than a megabyte on one line.
     for first in range(1, count + 1, _SEARCH_MESSAGES):
         last = min(first + _SEARCH_MESSAGES - 1, count)
-        uids.update(client.search([f"{first}:{last}", "UNDELETED", "UNDRAFT"]))
-    oldest_first = sorted(uids)
-    for start in range(0, len(oldest_first), _BATCH_MESSAGES):
-        chosen = oldest_first[start : start + _BATCH_MESSAGES]
-        listed = client.fetch(chosen, ["FLAGS", "RFC822.SIZE"])
+        uids.update(client.search([f"{first}:{last}", *criteria]))
+    return sorted(uids)
+
+
+def _fetched(
+    client: IMAPClient, uids: list[int], *items: str
+) -> Iterator[dict[int, dict[bytes, Any]]]:
+    for start in range(0, len(uids), _BATCH_MESSAGES):
+        yield client.fetch(uids[start : start + _BATCH_MESSAGES], items)
+
+
+def _only_in(client: IMAPClient, folder: str, others: list[str]) -> list[int]:
+    """The messages of a folder that none of the others holds: some servers show junk there too."""
+    elsewhere = {mark for other in others for _, mark in _fingerprints(client, other)}
+    marks = _fingerprints(client, folder, *_LIVE)
+    return sorted(uid for uid, mark in marks if mark not in elsewhere)
+
+
+def _fingerprints(client: IMAPClient, folder: str, *criteria: str) -> Iterator[tuple[int, int]]:
+    for answers in _fetched(client, _uids(client, folder, *criteria), _FINGERPRINT):
+        for uid, answer in answers.items():
+            # Servers spell the item's name as they like.
+            yield uid, hash(tuple(value for key, value in answer.items() if key[:4] == b"BODY"))
+
+
+def _messages(
+    client: IMAPClient, folder: str, uids: list[int]
+) -> Iterator[tuple[int, bool, bytes]]:
+    """Each message's UID, whether it was seen, and its bytes."""
+    client.select_folder(folder, readonly=True)
+    for listed in _fetched(client, uids, "FLAGS", "RFC822.SIZE"):
         for batch in _batches(listed):
             bodies = client.fetch(batch, ["BODY.PEEK[]"])
             for uid in batch:

@@ -1,23 +1,29 @@
-"""Read labelled mail from a Maildir, in Maildir++ or file system layout, changing nothing."""
+"""Read labelled mail from every account below a folder, changing nothing."""
 
-import contextlib
 import os
-import re
-import subprocess
+from collections import Counter
 from collections.abc import Callable, Iterator
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from imapclient import imap_utf7
-
 from mailfilter.errors import InputError
-from mailfilter.mail.inputs.folders import FolderPath, FolderRoles, Pile, lies_where_we_put_it
-from mailfilter.mail.inputs.sources import LABELS, Item, read_file
+from mailfilter.mail.inputs.accounts import (
+    Folder,
+    account_folders,
+    dovecot_special_uses,
+    find_accounts,
+)
+from mailfilter.mail.inputs.folders import FolderRoles, Pile, Role, lies_where_we_put_it
+from mailfilter.mail.inputs.listing import LeftOut, maildir_flags
+from mailfilter.mail.inputs.mbox import is_seen
+from mailfilter.mail.inputs.report_safe import unwrapped
+from mailfilter.mail.inputs.sources import LABELS, Item, estimate_size, read_file, stored_mail
+from mailfilter.mail.inputs.takeout import gmail_labels, is_takeout, is_unread, role_by_labels
 from mailfilter.settings import Settings
 
-_FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)$")  # file systems without ":" have used the other two
-_MODIFIED_UTF7 = re.compile(r"&[A-Za-z0-9+,]*-")
-_MAILBOX_BLOCK = re.compile(r'^ *mailbox "?(.+?)"? \{[^{}]*?\bspecial_use = (.*)', re.MULTILINE)
+_UNCONFIRMED = "unread where our verdict put it"
+_UNREADABLE = "could not be read"
 
 
 class MessageFile(NamedTuple):
@@ -26,52 +32,28 @@ class MessageFile(NamedTuple):
     seen: bool
 
 
-def read_mailbox(path: str, announce: Callable[[str], None], settings: Settings) -> dict[str, Pile]:
-    """The mail by label, oldest first. Announces at once what each folder is taken for."""
+def read_mailbox(
+    path: str, announce: Callable[[str], None], settings: Settings, left_out: LeftOut | None = None
+) -> dict[str, Pile]:
+    """The mail by label, oldest first. Announces at once what each folder is taken for.
+
+    Among several accounts, one that cannot be read is announced and passed over.
+    """
+    root = Path(path)
+    if not (accounts := find_accounts(root, announce)):
+        raise InputError(
+            f"{root}: not a Maildir, Thunderbird profile or Gmail export, nor a folder that holds"
+            " any; --spam and --ham read other mail"
+        )
     roles = FolderRoles(dovecot_special_uses(), settings)
-    files: dict[str, list[MessageFile]] = {label: [] for label in LABELS}
-    for name, folder in account_folders(Path(path)):
-        role = roles.role_of(name)
-        announce(role.describe(name))
-        if role.label:
-            files[role.label] += live_files(folder)
-    return {label: Pile(_mail(sorted(files[label]), label), len(files[label])) for label in LABELS}
-
-
-def account_folders(root: Path) -> list[tuple[FolderPath, Path]]:
-    """Each folder's name, as its owner sees it, and its place."""
-    if not root.is_dir():
-        raise InputError(f"{root}: no such folder")
-    if not _holds_mail(root) and (root / "Maildir").is_dir():
-        root /= "Maildir"
-    # A subfolder that is given alone keeps its name, lest .Junk pass for an inbox.
-    place = root.resolve()
-    folders = list(_folders(root, _decoded(place.name) if _holds_mail(place.parent) else ()))
-    if not folders:
-        raise InputError(f"{root}: not a Maildir (no cur or new); --spam and --ham read other mail")
-    return folders
-
-
-def _folders(folder: Path, name: FolderPath) -> Iterator[tuple[FolderPath, Path]]:
-    if holds_mail := _holds_mail(folder):
-        yield name or ("INBOX",), folder
-    for child in sorted(folder.iterdir()):
-        is_part = holds_mail and child.name in ("cur", "new", "tmp")
-        # A linked folder is another name for one of these, or is somebody else's.
-        if child.is_dir() and not child.is_symlink() and not is_part:
-            yield from _folders(child, name + _decoded(child.name))
-
-
-def _holds_mail(folder: Path) -> bool:
-    # An account without an inbox may have a subfolder that is called "new".
-    parts = (folder / "cur", folder / "new")
-    return any(part.is_dir() and not (part / "cur").is_dir() for part in parts)
-
-
-def _decoded(file_name: str) -> FolderPath:
-    with contextlib.suppress(UnicodeError):  # some programs write "R&D-1" as it is
-        file_name = _MODIFIED_UTF7.sub(lambda run: imap_utf7.decode(run[0].encode()), file_name)
-    return tuple(filter(None, file_name.split("."))) if file_name[:1] == "." else (file_name,)
+    left_out = LeftOut() if left_out is None else left_out
+    gathering = _Gathering(roles, announce, left_out, is_strict=len(accounts) == 1)
+    for account in accounts:
+        try:
+            gathering.add(account, tuple(account.relative_to(root).parts))
+        except (InputError, OSError) as error:
+            gathering.pass_over(account, error)
+    return {label: gathering.pile(label) for label in LABELS}
 
 
 def live_files(folder: Path) -> Iterator[MessageFile]:
@@ -79,30 +61,113 @@ def live_files(folder: Path) -> Iterator[MessageFile]:
     for part in filter(Path.is_dir, (folder / "cur", folder / "new")):
         with os.scandir(part) as entries:
             for entry in entries:
-                flags = found[1] if (found := _FLAGS.search(entry.name)) else ""
+                flags = maildir_flags(entry.name)
                 # A message that was moved may stay behind, flagged as trashed.
                 is_live = "T" not in flags and "D" not in flags
                 if is_live and entry.is_file() and not entry.name.startswith("."):
                     yield MessageFile(entry.name, entry.path, "S" in flags)
 
 
-def _mail(files: list[MessageFile], label: str) -> Iterator[Item]:
-    for file in files:
-        try:
-            raw = read_file(file.path)
-        except FileNotFoundError:  # its owner has just read or moved it; the next run will see
-            continue
-        if raw and (file.seen or not lies_where_we_put_it(raw, label)):
-            yield Item(file.path, raw)
+class _Gathering:
+    """The folders of all accounts together, so that no user's mail is learned as a block."""
 
+    def __init__(
+        self,
+        roles: FolderRoles,
+        announce: Callable[[str], None],
+        left_out: LeftOut,
+        is_strict: bool,
+    ) -> None:
+        self._roles, self._announce, self._left_out = roles, announce, left_out
+        self._is_strict = is_strict
+        self._files: dict[str, list[tuple[MessageFile, Path]]] = {label: [] for label in LABELS}
+        self._mboxes: dict[str, list[Iterator[Item]]] = {label: [] for label in LABELS}
+        self._sizes: Counter[str] = Counter()
+        self._faulty: set[Path] = set()
 
-def dovecot_special_uses() -> dict[FolderPath, list[str]]:
-    """A Maildir does not record special use: that stands in the local Dovecot's settings."""
-    try:
-        shown = subprocess.run(["doveconf", "-n"], capture_output=True, check=False).stdout
-    except OSError:
-        return {}
-    return {
-        tuple(re.split(r"[./]", name)): re.findall(r"\\\w+", uses)
-        for name, uses in _MAILBOX_BLOCK.findall(shown.decode(errors="replace"))
-    }
+    def add(self, account: Path, owner: tuple[str, ...]) -> None:
+        """`owner` is the account's path below the folder that was named."""
+        # The whole account may be a spam trap, or be named in the settings.
+        whole = self._roles.role_of(tuple(name.partition("@")[0] for name in owner))
+        before = self._sizes.copy()
+        lines = []
+        for folder in account_folders(account):
+            if is_takeout(folder.place):
+                lines.append(self._add_takeout(folder))
+                continue
+            role = self._roles.role_of(folder.name)
+            role = whole if whole.reason and role.label else role
+            self._add_folder(folder, role, account)
+            lines.append(role.describe(folder.name))
+        if not self._is_strict:
+            added = self._sizes - before
+            summary = f"{'/'.join(owner)}: {added['ham']} ham and {added['spam']} spam"
+            lines = [whole.describe(owner) if whole.reason else summary]
+        for line in lines:
+            self._announce(line)
+
+    def pass_over(self, account: Path, error: Exception) -> None:
+        if self._is_strict:
+            raise error
+        self._left_out[_UNREADABLE] += 1
+        if account not in self._faulty:
+            self._faulty.add(account)
+            self._announce(f"Skipped {error}")
+
+    def pile(self, label: str) -> Pile:
+        items = chain(*self._mboxes[label], self._maildir_mail(label))
+        return Pile((Item(name, unwrapped(raw)) for name, raw in items), self._sizes[label])
+
+    def _add_folder(self, folder: Folder, role: Role, account: Path) -> None:
+        if role.label and folder.place.is_dir():
+            files = [(file, account) for file in live_files(folder.place)]
+            self._files[role.label] += files
+            self._sizes[role.label] += len(files)
+        elif role.label:
+            self._sizes[role.label] += estimate_size(str(folder.place))
+            self._mboxes[role.label].append(self._mbox_mail(folder.place, role.label))
+
+    def _add_takeout(self, folder: Folder) -> str:
+        found = Counter(role.label for role, _, _ in self._by_labels(folder.place))
+        for label in filter(found.get, LABELS):
+            self._sizes[label] += found[label]
+            self._mboxes[label].append(self._takeout_mail(folder.place, label))
+        if found[None]:
+            self._left_out["in Gmail's Trash, drafts or skipped labels"] += found[None]
+        return (
+            f"{'/'.join(folder.name)}: {found['ham']} ham, {found['spam']} spam and"
+            f" {found[None]} skipped, by Gmail's labels"
+        )
+
+    def _by_labels(self, mbox: Path) -> Iterator[tuple[Role, bool, Item]]:
+        for item in stored_mail(str(mbox)):
+            labels = gmail_labels(item.raw) or []
+            yield role_by_labels(labels, self._roles), not is_unread(labels), item
+
+    def _takeout_mail(self, mbox: Path, label: str) -> Iterator[Item]:
+        for role, seen, item in self._by_labels(mbox):
+            if role.label == label and self._teaches(item, label, seen):
+                yield item
+
+    def _mbox_mail(self, mbox: Path, label: str) -> Iterator[Item]:
+        for item in stored_mail(str(mbox), self._left_out):
+            if self._teaches(item, label, is_seen(item.raw)):
+                yield item
+
+    def _maildir_mail(self, label: str) -> Iterator[Item]:
+        for file, account in sorted(self._files[label]):
+            try:
+                item = Item(file.path, read_file(file.path))
+            except FileNotFoundError:  # its owner has just read or moved it; the next run will see
+                continue
+            except (InputError, OSError) as error:
+                self.pass_over(account, error)
+                continue
+            if item.raw and self._teaches(item, label, file.seen):
+                yield item
+
+    def _teaches(self, item: Item, label: str, seen: bool) -> bool:
+        if seen or not lies_where_we_put_it(item.raw, label):
+            return True
+        self._left_out[_UNCONFIRMED] += 1
+        return False

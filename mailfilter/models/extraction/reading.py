@@ -12,6 +12,7 @@ from typing import Any, TypeGuard
 from mailfilter.errors import InputError
 from mailfilter.features.sequences.tokens import tokenize
 from mailfilter.mail.inputs.columns import TEXTS, USUAL_COLUMNS, Columns, joined
+from mailfilter.mail.inputs.packing import is_plain
 from mailfilter.mail.inputs.records import JSON_SUFFIXES, Record, read_json_lines
 from mailfilter.mail.inputs.sources import Item, read_source
 from mailfilter.mail.inputs.tables import as_message, is_table, read_table, refuse_table
@@ -31,7 +32,7 @@ _SPAN_LISTS = ("spans", "entities", "label", "labels", "annotations")
 _MOST_FAULTS = 10  # named in one message
 _OFFSETS = re.compile(r"-?\d{1,12}(\.0)? -?\d{1,12}(\.0)?")  # data frames write 3 as 3.0 or "3"
 _JSON_START = re.compile(rb'\s*\[?\s*\{\s*"')
-_MAIL_START = re.compile(rb"\x1f\x8b|\s*(?:From .*\d:\d\d|[A-Za-z][\w-]*:[^\t\n])")
+_MAIL_START = re.compile(rb"\s*(?:From .*\d:\d\d|[A-Za-z][\w-]*:[^\t\n])")
 
 
 def read_marks(
@@ -93,7 +94,7 @@ def _form(source: str, columns: Columns, expects_conll: bool) -> str:
         return "json"
     if is_table(path, (*tables.COLUMNS, *columns.names), may_be_conll=True):
         return "table"
-    return "conll" if expects_conll and not _MAIL_START.match(start) else "mail"
+    return "conll" if expects_conll and is_plain(start) and not _MAIL_START.match(start) else "mail"
 
 
 def _unmarked(record: Record, columns: Columns) -> Example:
