@@ -1,4 +1,4 @@
-# When a user moves or copies a message: into junk teaches spam, out of junk teaches ham.
+# When a user moves, copies or uploads a message: into junk teaches spam, out of junk teaches ham.
 # Deleting teaches nothing, and neither does a move between junk and its subfolders.
 require ["copy", "environment", "imapsieve", "regex", "special-use", "variables",
          "vnd.dovecot.imapsieve", "vnd.dovecot.pipe"];
@@ -42,14 +42,28 @@ if environment :regex "imap.mailbox" "^((INBOX[./])?([^./]+)).*" {
   }
 }
 
+# Outlook moves a message by uploading it again, but so does a migration. The daemon tells them
+# apart by our stamp, so mail without one is not worth its time.
+if environment :is "imap.cause" "APPEND" {
+  if not exists "X-Mailfilter-Id" {
+    stop;
+  }
+  set "how" "uploaded-";
+  if string :is "${to}" "junk" {
+    set "from" "";
+  } else {
+    set "from" "junk";
+  }
+}
+
 if allof (string :is "${to}" "junk", not string :is "${from}" "junk") {
-  pipe :copy "mailfilter-feedback" ["spam", "${user}"];
+  pipe :copy "mailfilter-feedback" ["${how}spam", "${user}"];
 } elsif allof (string :is "${from}" "junk", not string :is "${to}" "junk") {
   # Putting spam away in a folder such as "Archive/Spam" does not make it good mail.
   if environment :regex "imap.mailbox" "[^./]+$" {
     if not string :comparator "i;ascii-casemap"
                   :contains "${junk_names}${trash_names}" "|${0}|" {
-      pipe :copy "mailfilter-feedback" ["ham", "${user}"];
+      pipe :copy "mailfilter-feedback" ["${how}ham", "${user}"];
     }
   }
 }

@@ -1,4 +1,5 @@
-# At delivery: file spam in the user's junk folder, whatever its name.
+# At delivery, after the user's own script: file spam in the user's junk folder, whatever its
+# name. Dovecot does not come here for mail that the user's script has filed itself.
 require ["fileinto", "mailbox", "special-use"];
 
 if header :is "X-Mailfilter-Verdict" "spam" {

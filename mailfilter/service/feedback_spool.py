@@ -10,9 +10,9 @@ from __future__ import annotations
 
 import contextlib
 import fcntl
+import itertools
 import logging
 import os
-import pwd
 import secrets
 import stat
 import time
@@ -22,7 +22,8 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from mailfilter.errors import InputError, StoreError
 from mailfilter.mail.reader import read
-from mailfilter.service.users import user_of
+from mailfilter.service.uploads import UPLOAD_LABELS, learn_upload
+from mailfilter.service.users import user_of, vouched_user
 from mailfilter.settings import Settings
 from mailfilter.settings.loading import beside_database
 
@@ -37,8 +38,8 @@ _FORMAT = b"mailfilter lesson 1"
 # Short enough for any database's index: a lesson that the store refuses would block the rest.
 _MAX_HEAD_BYTES = 1024
 _WAITING, _SET_ASIDE = ".lesson", ".aside"
-# A long backlog is learned in turns, so that the daemon can stop or reload in between.
-_TURN_SECONDS = 2.0
+# A long backlog is learned in turns. A newcomer's lesson waits for the end of the turn.
+_TURN_SECONDS = 0.5
 _DAY = 86_400
 
 log = logging.getLogger(__name__)
@@ -54,6 +55,8 @@ class FeedbackSpool:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self.folder = Path(settings.feedback_spool or beside_database(settings, ".spool"))
+        # By name, when each waiting lesson was written and for whom: a backlog is read only once.
+        self._known: dict[str, tuple[int, str]] = {}
 
     def prepare(self) -> None:
         """Make the folder if there is none, and give what was set aside another try."""
@@ -67,18 +70,17 @@ class FeedbackSpool:
             _rename(path, _WAITING)
 
     def pending(self) -> list[Path]:
-        """Lessons that wait, oldest first: of two on one message, the later must win."""
+        """Lessons that wait, oldest first."""
         return self._files(_WAITING)
 
     def set_aside(self) -> list[Path]:
         return self._files(_SET_ASIDE)
 
     def drain(self, spam_filter: SpamFilter) -> int:
-        """Learn what waits and count it. Raises StoreError, and then keeps the rest."""
+        """Learn for one turn, and count what was learned. Raises StoreError and keeps the rest."""
         learned = 0
-        with contextlib.suppress(BlockingIOError), self._lock(fcntl.LOCK_NB):
-            self._expire()
-            waiting = self.pending()
+        with contextlib.suppress(BlockingIOError), self.locked(fcntl.LOCK_NB):
+            waiting = self._in_fair_order(self._list_and_expire())
             deadline = time.monotonic() + _TURN_SECONDS
             for path in waiting:
                 learned += self._take(path, spam_filter)
@@ -91,23 +93,42 @@ class FeedbackSpool:
         if not self.folder.is_dir():
             return 0
         erased = 0
-        with self._lock():
+        with self.locked():
             for path in self.folder.iterdir():
-                try:
-                    with _open_plain_file(path) as file:
-                        author = user_of(_read_lesson(file).user, self._settings)
-                except (InputError, OSError):
-                    continue
-                if author == user:
+                if user and self._describe(path)[1] == user:
                     path.unlink(missing_ok=True)
                     erased += 1
         return erased
+
+    def _in_fair_order(self, names: list[str]) -> Iterator[Path]:
+        """One lesson of each user in turn, starting with those who have the fewest waiting.
+
+        Each user's own come oldest first: of two on one message, the later must win.
+        """
+        known = {
+            name: self._known.get(name) or self._describe(self.folder / name) for name in names
+        }
+        self._known = known
+        queues: dict[str, list[str]] = {}
+        for name in sorted(known, key=known.__getitem__):
+            queues.setdefault(known[name][1], []).append(name)
+        rounds = itertools.zip_longest(*sorted(queues.values(), key=len))
+        return (self.folder / name for one_each in rounds for name in one_each if name)
+
+    def _describe(self, path: Path) -> tuple[int, str]:
+        """When a lesson was written and for which user; (0, '') for what is no lesson."""
+        try:
+            with _open_plain_file(path) as file:
+                written = os.fstat(file.fileno()).st_mtime_ns
+                return written, user_of(_read_lesson(file).user, self._settings)
+        except (InputError, OSError):
+            return 0, ""
 
     def _take(self, path: Path, spam_filter: SpamFilter) -> bool:
         try:
             with _open_plain_file(path) as file:
                 lesson = _read_lesson(file)
-                user = self._authorised_user(lesson, os.fstat(file.fileno()).st_uid)
+                user = vouched_user(lesson.user, os.fstat(file.fileno()).st_uid, self._settings)
                 # Not mapped: the file's owner could cut it short, which would kill the worker.
                 raw = file.read(MAX_LESSON_BYTES)
             learned = _learn(spam_filter, lesson._replace(user=user), raw)
@@ -120,27 +141,18 @@ class FeedbackSpool:
         path.unlink(missing_ok=True)
         return learned
 
-    def _authorised_user(self, lesson: _Lesson, uid: int) -> str:
-        user = user_of(lesson.user, self._settings)
-        try:
-            account = pwd.getpwuid(uid).pw_name
-        except KeyError:
-            account = str(uid)
-        if (
-            uid in (0, os.geteuid())
-            or {account, str(uid)} & set(self._settings.spool_accounts)
-            or user == user_of(account, self._settings)
-        ):
-            return user
-        raise InputError(f"{account} is not in spool_accounts, so it cannot speak for {user}")
-
-    def _expire(self) -> None:
+    def _list_and_expire(self) -> list[str]:
+        """The names of the waiting lessons. Other files are deleted once they are old."""
         # At least a day, so that a file which the hook is still writing is never taken.
         limit = max(self._settings.decision_days, 1) * _DAY
-        for path in self.folder.iterdir():
+        waiting = []
+        for entry in os.scandir(self.folder):
             with contextlib.suppress(OSError):
-                if path.suffix != _WAITING and abs(time.time() - path.lstat().st_mtime) > limit:
-                    path.unlink()
+                if entry.name.endswith(_WAITING):
+                    waiting.append(entry.name)
+                elif abs(time.time() - entry.stat(follow_symlinks=False).st_mtime) > limit:
+                    Path(entry).unlink()
+        return waiting
 
     def _files(self, suffix: str) -> list[Path]:
         written = {}
@@ -151,8 +163,8 @@ class FeedbackSpool:
         return sorted(written, key=written.__getitem__)
 
     @contextlib.contextmanager
-    def _lock(self, flags: int = 0) -> Iterator[None]:
-        # One worker at a time keeps the order. Only a reader of the folder can hold this lock.
+    def locked(self, flags: int = 0) -> Iterator[None]:
+        """Keep every other worker out, which keeps the order. It takes a reader of the folder."""
         descriptor = os.open(self.folder, os.O_RDONLY | os.O_DIRECTORY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_EX | flags)
@@ -187,6 +199,8 @@ def _learn(spam_filter: SpamFilter, lesson: _Lesson, raw: bytes) -> bool:
     if not lesson.user or not raw:
         raise InputError("it names no user or holds no message")
     if not lesson.model:
+        if lesson.label in UPLOAD_LABELS:
+            return learn_upload(spam_filter, raw, UPLOAD_LABELS[lesson.label], lesson.user)
         if lesson.label not in ("spam", "ham"):
             raise InputError("its label is neither spam nor ham")
         spam_filter.correct(read(raw), lesson.label, lesson.user)

@@ -1,8 +1,10 @@
 """Tell which user a login or a recipient stands for, so that both reach one personal model."""
 
 import functools
+import os
+import pwd
 
-from mailfilter.errors import SettingsError
+from mailfilter.errors import InputError, SettingsError
 from mailfilter.settings import Settings
 from mailfilter.store.records import storable
 
@@ -15,6 +17,22 @@ def user_of(address_or_login: str, settings: Settings) -> str:
     aliases = alias_table(settings.user_aliases)
     address = _plain_address(aliases.get(name, name), settings)
     return _plain_address(aliases[address], settings) if address in aliases else address
+
+
+def vouched_user(login: str, uid: int, settings: Settings) -> str:
+    """The user of a login. Raises InputError unless this system account may speak for them."""
+    user = user_of(login, settings)
+    try:
+        account = pwd.getpwuid(uid).pw_name
+    except KeyError:
+        account = str(uid)
+    if (
+        uid in (0, os.geteuid())
+        or {account, str(uid)} & set(settings.spool_accounts)
+        or user == user_of(account, settings)
+    ):
+        return user
+    raise InputError(f"{account} is not in spool_accounts, so it cannot speak for {user}")
 
 
 @functools.lru_cache(maxsize=4)

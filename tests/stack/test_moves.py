@@ -41,8 +41,8 @@ def take_lessons(stack):
     return lessons
 
 
-def append(stack, folder, user=ALICE):
-    raw = message("spam", next(seeds))
+def append(stack, folder, user=ALICE, stamp=b""):
+    raw = stamp + message("spam", next(seeds))
     with stack.imap(user) as client:
         if not client.folder_exists(folder):
             client.create_folder(folder)
@@ -88,6 +88,15 @@ def test_our_own_filing_and_a_migration_teach_nothing(stack):
     assert stack.wait_for_mail(ALICE, raw)[0] in ("Junk", "Rubbish")
     append(stack, "Junk")
     assert take_lessons(stack) == []
+
+
+@pytest.mark.parametrize(
+    ("folder", "label"),
+    [("Junk", b"uploaded-spam"), ("INBOX", b"uploaded-ham"), ("Trash", None), ("Old/Spam", None)],
+)
+def test_an_upload_with_our_stamp_is_put_to_the_daemon(stack, folder, label):
+    append(stack, folder, stamp=b"X-Mailfilter-Id: 0123\r\n")
+    assert [lesson[0] for lesson in take_lessons(stack)] == ([label] if label else [])
 
 
 def test_a_move_of_many_messages_teaches_each(stack):

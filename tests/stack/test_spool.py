@@ -11,6 +11,7 @@ import pytest
 
 from mailfilter.errors import StoreError
 from mailfilter.mail.reader import read
+from mailfilter.service import feedback_spool
 from mailfilter.service.feedback_spool import FeedbackSpool
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.settings import Settings
@@ -104,6 +105,22 @@ def test_the_last_lesson_wins_with_several_workers(site):
         worker.join()
     assert sum(counts) == 24
     assert {site.label(ALICE, raw) for raw in raws} == {"ham"}
+
+
+def test_a_bulk_move_holds_up_nobody_else_and_keeps_its_own_order(site, monkeypatch):
+    monkeypatch.setattr(feedback_spool, "_TURN_SECONDS", 0)  # one lesson a turn
+    raws = [message("spam", seed) for seed in range(8)]
+    for raw in raws:
+        site.teach("spam", ALICE, raw=raw)
+    site.spool.drain(site.filter)
+    site.teach("spam", BOB)
+    site.teach("ham", "BOB")
+    site.spool.drain(site.filter)
+    assert site.label(BOB) == "spam"
+    site.spool.drain(site.filter)
+    assert site.label(BOB) == "ham"
+    site.spool.drain(site.filter)
+    assert [site.label(ALICE, raw) for raw in raws] == ["spam"] * 2 + [None] * 6
 
 
 def test_an_ordinary_account_speaks_only_for_itself(stack, site):

@@ -115,11 +115,13 @@ class MailStack:
         dovecot, sievec = needs.program("dovecot"), needs.program("sievec")
         self._stop("dovecot")
         self.install("contrib/dovecot/dovecot-2.3.conf", "/etc/dovecot/conf.d/95-mailfilter.conf")
-        for name in ("junk.sieve", "feedback.sieve"):
+        for name in ("verdict.sieve", "junk.sieve", "feedback.sieve"):
             self.install(f"contrib/dovecot/{name}", f"/etc/dovecot/mailfilter/{name}")
         for name in ("mailfilter-feedback", "mailfilter-category"):
             hook = f"/usr/local/lib/mailfilter/{name}"
             self.install("contrib/dovecot/mailfilter-feedback", hook, 0o755)
+        hook = "mailfilter-verdict"
+        self.install(f"contrib/dovecot/{hook}", f"/usr/local/lib/mailfilter/{hook}", 0o755)
         site = self.localised(_SITE / "dovecot.conf")
         site = re.sub(r"(?<=port = )[1-9]\d*", lambda usual: str(self.port(int(usual[0]))), site)
         file = self.write("/etc/dovecot/dovecot.conf", site + added)

@@ -1,6 +1,9 @@
 # At delivery: file mail in the folder that the model "folders" names, if that folder exists.
 require ["fileinto", "mailbox", "variables"];
 
+if header :is "X-Mailfilter-Verdict" "spam" {
+  stop;
+}
 if header :matches "X-Mailfilter-Category-folders" "*" {
   set "folder" "${1}";
   # Labels have "/" between levels, where many servers have ".".

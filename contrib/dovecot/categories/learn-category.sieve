@@ -2,6 +2,9 @@
 # mailfilter itself leaves out moves to junk, trash, drafts and sent mail.
 require ["copy", "environment", "imapsieve", "variables", "vnd.dovecot.pipe"];
 
+if environment :is "imap.cause" "APPEND" {
+  stop;
+}
 if environment :matches "imap.user" "*" {
   set "user" "${1}";
 }

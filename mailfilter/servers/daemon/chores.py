@@ -27,7 +27,7 @@ class Chores:
         self._spam_filter = spam_filter
         self._database = database
         self._retire = retire
-        self._prepared: Settings | None = None
+        self._prepared: tuple[Settings, FeedbackSpool] | None = None
         self._expiry_due = monotonic()
         self._troubles: dict[str, str] = {}
         self._stopping = threading.Event()
@@ -69,11 +69,11 @@ class Chores:
 
     def _prepared_spool(self) -> FeedbackSpool:
         settings = self._spam_filter.settings
-        spool = FeedbackSpool(settings)
-        if self._prepared is not settings:
+        if not self._prepared or self._prepared[0] is not settings:
+            spool = FeedbackSpool(settings)
             spool.prepare()
-            self._prepared = settings
-        return spool
+            self._prepared = settings, spool
+        return self._prepared[1]
 
     def _drain(self) -> int:
         return self._prepared_spool().drain(self._spam_filter)

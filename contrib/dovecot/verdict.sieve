@@ -1,0 +1,34 @@
+# At delivery, before the user's own script: put this user's own verdict on their copy.
+# The scan saw aliases rather than users, and wrote one verdict for all recipients.
+require ["editheader", "variables", "vnd.dovecot.execute"];
+
+if header :matches "X-Mailfilter-Action" "*" {
+  set "action" "${1}";
+}
+if header :matches "X-Mailfilter-Id" "*" {
+  # A test, so that with the daemon down or slow the message keeps the verdict that it has.
+  if execute :output "answer" "mailfilter-verdict" ["${1}", "${action}"] {
+    if string :matches "${answer}" "*|*|*" {
+      set "verdict" "${1}";
+      set "score" "${2}";
+      set "status" "${3}";
+      if not header :is "X-Mailfilter-Verdict" "${verdict}" {
+        deleteheader "X-Mailfilter-Verdict";
+        deleteheader "X-Mailfilter-Score";
+        deleteheader "X-Spam-Status";
+        deleteheader "X-Spam-Flag";
+        if string :is "${verdict}" "spam" {
+          addheader "X-Spam-Flag" "YES";
+        }
+        addheader "X-Spam-Status" "${status}";
+        addheader "X-Mailfilter-Score" "${score}";
+        addheader "X-Mailfilter-Verdict" "${verdict}";
+      }
+    }
+  }
+}
+
+# The user's script sees spam too, and must send no vacation reply to its forged sender.
+if header :is "X-Mailfilter-Verdict" "spam" {
+  addheader "Precedence" "junk";
+}
