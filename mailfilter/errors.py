@@ -15,3 +15,7 @@ class SettingsError(MailfilterError):
 
 class StoreError(MailfilterError):
     """The database cannot be read or written. Nothing of the failed operation was kept."""
+
+
+class SetupError(MailfilterError):
+    """The machine's mail servers or services cannot be read or changed."""

@@ -8,20 +8,17 @@ if header :matches "X-Mailfilter-Action" "*" {
 if header :matches "X-Mailfilter-Id" "*" {
   # A test, so that with the daemon down or slow the message keeps the verdict that it has.
   if execute :output "answer" "mailfilter-verdict" ["${1}", "${action}"] {
-    if string :matches "${answer}" "*|*|*" {
+    if string :matches "${answer}" "*|*" {
       set "verdict" "${1}";
-      set "score" "${2}";
-      set "status" "${3}";
+      set "status" "${2}";
       if not header :is "X-Mailfilter-Verdict" "${verdict}" {
         deleteheader "X-Mailfilter-Verdict";
-        deleteheader "X-Mailfilter-Score";
         deleteheader "X-Spam-Status";
         deleteheader "X-Spam-Flag";
         if string :is "${verdict}" "spam" {
           addheader "X-Spam-Flag" "YES";
         }
         addheader "X-Spam-Status" "${status}";
-        addheader "X-Mailfilter-Score" "${score}";
         addheader "X-Mailfilter-Verdict" "${verdict}";
       }
     }
@@ -29,6 +26,7 @@ if header :matches "X-Mailfilter-Id" "*" {
 }
 
 # The user's script sees spam too, and must send no vacation reply to its forged sender.
+# Dovecot 2.3 overlooks an added Precedence or Auto-Submitted, but heeds the headers of lists.
 if header :is "X-Mailfilter-Verdict" "spam" {
-  addheader "Precedence" "junk";
+  addheader "List-Owner" "(none: no automatic replies to spam)";
 }

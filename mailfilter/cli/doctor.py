@@ -12,21 +12,38 @@ from mailfilter.cli.output import json_option, print_json, printable
 
 
 @click.command("doctor")
+@click.option(
+    "--send-test",
+    metavar="ADDRESS",
+    help="Send this local user a test message, follow it into Junk and out, and delete it.",
+)
 @listener_options
 @json_option
 @click.pass_obj
-def doctor_command(invocation: Invocation, /, as_json: bool, **flags: Any) -> None:
+def doctor_command(
+    invocation: Invocation, /, send_test: str | None, as_json: bool, **flags: Any
+) -> None:
     """Check a live set-up and say how to fix it.
 
     Give it the same settings or flags as serve. It contacts those listeners and next hops only,
-    and sends no mail. The exit status is 1 if it finds a problem; warnings alone give 0.
+    and sends no mail unless asked to. The exit status is 1 if it finds a problem; warnings alone
+    give 0.
     """
     from mailfilter.servers.probing import probe
     from mailfilter.service.checkup import check_site
+    from mailfilter.settings.loading import SYSTEM_FILE, named_file
+    from mailfilter.setup.machine import Machine
+    from mailfilter.setup.trial import send_test_message
+    from mailfilter.setup.wiring import check_wiring
 
     settings = invocation.settings(**flags)
+    machine = Machine.around(named_file(invocation.config) or SYSTEM_FILE) or Machine()
+    # Without the flags: they describe a trial, of which the machine's Postfix knows nothing.
+    checks = [check_site(settings), probe(settings), check_wiring(machine, invocation.settings())]
+    if send_test:
+        checks.append(send_test_message(machine, settings, send_test))
     healthy = True
-    for finding in itertools.chain(check_site(settings), probe(settings)):
+    for finding in itertools.chain(*checks):
         healthy &= finding.status != "problem"
         if as_json:
             print_json(finding._asdict())

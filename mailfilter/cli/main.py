@@ -31,6 +31,7 @@ _MODULES = {
     "retrain": "train",
     "rules": "rules",
     "serve": "serve",
+    "setup": "setup",
     "status": "database",
     "train": "train",
 }

@@ -52,6 +52,11 @@ class Address(NamedTuple):
         except ValueError:
             return self.host == "localhost"
 
+    @property
+    def from_here(self) -> "Address":
+        """Where a client on this machine finds a listener with this address."""
+        return self._replace(host={"0.0.0.0": "127.0.0.1", "::": "::1"}.get(self.host, self.host))
+
     def leads_to(self, listener: "Address") -> bool:
         """Whether a connection to this address would reach that listener, as far as names tell."""
         if self.path or listener.host not in ("0.0.0.0", "::", "localhost", "127.0.0.1"):
@@ -65,10 +70,13 @@ class Address(NamedTuple):
 
 
 @contextmanager
-def bound(address: Address, group: str = "") -> Iterator[socket.socket]:
+def bound(address: Address, group: str = "", open_to_all: bool = False) -> Iterator[socket.socket]:
     """A socket for workers to inherit. A port refuses clients until `admit_clients`."""
     try:
-        sock = _bind_path(Path(address.path), group) if address.path else _bind_port(address)
+        if address.path:
+            sock = _bind_path(Path(address.path), group, 0o666 if open_to_all else 0o660)
+        else:
+            sock = _bind_port(address)
     except OSError as error:
         raise SettingsError(f"cannot listen on {address}: {error.strerror or error}") from None
     try:
@@ -96,11 +104,11 @@ def _bind_port(address: Address) -> socket.socket:
     return sock
 
 
-def _bind_path(path: Path, group: str) -> socket.socket:
+def _bind_path(path: Path, group: str, mode: int) -> socket.socket:
     if path.is_socket() and not _is_served(path):
         path.unlink()  # left by a daemon that was killed
     sock = socket.socket(socket.AF_UNIX)
-    umask = os.umask(0o117)
+    umask = os.umask(0o777 ^ mode)
     try:
         sock.bind(str(path))
     finally:

@@ -30,6 +30,7 @@ _HANDSHAKES = {
     "lmtp": (b"", b"220"),
     "milter": (_MILTER_OFFER, b"\0\0\0\x0dO"),
     "spamd": (b"PING SPAMC/1.5\r\n\r\n", b"SPAMD/"),
+    "sieve": (b"\0\0\0", b""),
     "web": (_HTTP_REQUEST, b"HTTP/"),
     "metrics": (_HTTP_REQUEST, b"HTTP/"),
 }
@@ -50,6 +51,11 @@ def probe(settings: Settings) -> Iterator[Finding]:
         yield _relaying(settings)
 
 
+def daemon_answers(settings: Settings) -> bool:
+    names = (name for name in _HANDSHAKES if getattr(settings, name))
+    return any(_listener(name, settings).status != "problem" for name in names)
+
+
 def _listener(name: str, settings: Settings) -> Finding:
     address = Address.parse(getattr(settings, name))
     check = "proxy" if name == "listen" else name
@@ -66,7 +72,7 @@ def _listener(name: str, settings: Settings) -> Finding:
     if answer != expected:
         fix = "stop the other program that has this address, or see whether the daemon is too busy"
         return Finding(check, "problem", f"{address} gives the wrong answer {answer!r}", fix)
-    if address.path and Path(address.path).stat().st_mode & stat.S_IWOTH:
+    if name != "sieve" and address.path and Path(address.path).stat().st_mode & stat.S_IWOTH:
         return Finding(check, "problem", f"{address} is open to all", f"chmod 660 {address.path}")
     if name == "milter" and not address.path:
         detail = f"{address} answers, but whoever can connect may claim to be any user"
@@ -134,8 +140,7 @@ def _proxy_header(settings: Settings) -> bytes:
 
 def _connect(address: Address) -> socket.socket:
     if not address.path:
-        host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(address.host, address.host)
-        return socket.create_connection((host, address.port), _TIMEOUT_SECONDS)
+        return socket.create_connection((address.from_here.host, address.port), _TIMEOUT_SECONDS)
     sock = socket.socket(socket.AF_UNIX)
     sock.settimeout(_TIMEOUT_SECONDS)
     try:

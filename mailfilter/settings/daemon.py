@@ -13,6 +13,9 @@ class DaemonSettings:
     lmtp: str = setting("", "Address of the LMTP listener")
     milter: str = setting("", "Address of the milter")
     spamd: str = setting("", "Address at which the spamd protocol is served")
+    sieve: str = setting(
+        "", "The `unix:PATH` at which Dovecot asks for each user's own verdict, at delivery"
+    )
     web: str = setting("", "Address of the review page")
     metrics: str = setting("", "Address of the Prometheus metrics and the health check")
     workers: int = setting(1, "Worker processes; each can fill one core", minimum=1, maximum=256)

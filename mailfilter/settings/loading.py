@@ -30,7 +30,7 @@ _KINDS = {
 
 def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) -> Settings:
     """The effective settings. A flag that is None or an empty tuple was not given."""
-    values = _read_file(config or os.environ.get("MAILFILTER_CONFIG"))
+    values = _read_file(named_file(config))
     for name, field in _FIELDS.items():
         variable = _PREFIX + name.upper()
         if variable in os.environ:
@@ -43,6 +43,11 @@ def load_settings(config: str | os.PathLike[str] | None = None, **flags: Any) ->
     if settings.ham_threshold > settings.spam_threshold:
         raise SettingsError("ham_threshold must not be above spam_threshold")
     return settings
+
+
+def named_file(config: str | os.PathLike[str] | None) -> str | os.PathLike[str] | None:
+    """The settings file that is to be read in place of SYSTEM_FILE, if any."""
+    return config or os.environ.get("MAILFILTER_CONFIG")
 
 
 def misspelt_variables() -> dict[str, str]:

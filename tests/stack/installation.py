@@ -1,5 +1,6 @@
 """mailfilter installed in a MailStack from the recipes, as the manual describes."""
 
+import pwd
 import shutil
 import subprocess
 from contextlib import contextmanager
@@ -39,6 +40,13 @@ def make_folders(stack):
             stack.make_folder(path, *owners, int(mode, 8))
 
 
+def run_as(account, command, **options):
+    entry = pwd.getpwnam(account)
+    return subprocess.run(
+        command, user=entry.pw_uid, group=entry.pw_gid, extra_groups=[], **options
+    )
+
+
 class Installation(MailStack):
     def set_up(self, position, trained_db, added_settings=""):
         self.position = position
@@ -66,6 +74,17 @@ class Installation(MailStack):
             yield
         finally:
             self.daemon.start()
+
+    @contextmanager
+    def settings_added(self, lines):
+        settings = self.config.read_text()
+        self.config.write_text(settings + lines)
+        try:
+            self.daemon.reload()
+            yield
+        finally:
+            self.config.write_text(settings)
+            self.daemon.reload()
 
     def flush_queue(self):
         postqueue = needs.program("postqueue")

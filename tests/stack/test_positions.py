@@ -140,12 +140,12 @@ def test_a_move_to_junk_teaches_and_a_move_back_undoes_it(site):
     assert site.arrival(near_copy(near_copy(missed)), ALICE)[0] == "INBOX"
 
 
-def test_behind_an_alias_only_lmtp_gives_each_user_their_own_verdict(site):
+def test_behind_an_alias_each_user_gets_their_own_verdict(site):
     missed = missed_spam(2)
     site.command("feedback", "spam", "-", "--user", BOB, stdin=missed)
     site.send(missed, [TEAM])
     assert site.wait_for_mail(ALICE, missed)[0] == "INBOX"
-    assert site.wait_for_mail(BOB, missed)[0] == ("Junk" if site.position == "lmtp" else "INBOX")
+    assert site.wait_for_mail(BOB, missed)[0] == "Junk"
 
 
 def test_unknown_recipients_and_relaying_are_refused_while_the_sender_waits(site):
@@ -177,18 +177,12 @@ def test_a_message_that_only_just_fits_makes_no_bounce(site):
 
 def test_only_a_position_before_the_queue_rejects(site):
     raw = message("spam", 105)
-    settings = site.config.read_text()
-    site.config.write_text(settings + "reject_above = 0.5\n")
-    try:
-        site.daemon.reload()
+    with site.settings_added("reject_above = 0.5\n"):
         if site.position in BEFORE_QUEUE:
             with pytest.raises(smtplib.SMTPDataError, match=r"^\(55\d"):
                 site.send(raw)
         else:
             assert site.arrival(raw, ALICE)[0] == "Junk"
-    finally:
-        site.config.write_text(settings)
-        site.daemon.reload()
     assert_nothing_left(site)
 
 

@@ -1,9 +1,7 @@
 """The feedback spool, written by the real hook under other accounts."""
 
 import os
-import pwd
 import stat
-import subprocess
 import threading
 import time
 
@@ -16,6 +14,7 @@ from mailfilter.service.feedback_spool import FeedbackSpool
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.settings import Settings
 from mailfilter.store.store import Store
+from tests.stack.installation import run_as
 from tests.support.command import run, run_json
 from tests.support.mails import message, write_folders
 from tests.support.mailstack import ALICE, BOB, MailStack
@@ -47,13 +46,6 @@ class Site:
 
     def label(self, user, raw=RAW):
         return self.filter.label_of(read(raw).id, user)
-
-
-def run_as(account, command, **options):
-    entry = pwd.getpwnam(account)
-    return subprocess.run(
-        command, user=entry.pw_uid, group=entry.pw_gid, extra_groups=[], **options
-    )
 
 
 @pytest.fixture

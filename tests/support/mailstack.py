@@ -107,28 +107,34 @@ class MailStack:
         programs = subprocess.check_output([postconf, "-h", "daemon_directory"], text=True).strip()
         self._start("postfix", [f"{programs}/master", "-c", file.parent], "daemon started")
 
-    def start_dovecot(self, added=""):
+    def start_dovecot(self, added="", with_recipe=True):
         """IMAP on port(143), LMTP on port(24), with mailfilter's recipe and then `added`.
 
         Any login works, with PASSWORD. The hook writes to path("/var/spool/mailfilter").
         """
         dovecot, sievec = needs.program("dovecot"), needs.program("sievec")
         self._stop("dovecot")
-        self.install("contrib/dovecot/dovecot-2.3.conf", "/etc/dovecot/conf.d/95-mailfilter.conf")
-        for name in ("verdict.sieve", "junk.sieve", "feedback.sieve"):
-            self.install(f"contrib/dovecot/{name}", f"/etc/dovecot/mailfilter/{name}")
-        for name in ("mailfilter-feedback", "mailfilter-category"):
-            hook = f"/usr/local/lib/mailfilter/{name}"
-            self.install("contrib/dovecot/mailfilter-feedback", hook, 0o755)
-        hook = "mailfilter-verdict"
-        self.install(f"contrib/dovecot/{hook}", f"/usr/local/lib/mailfilter/{hook}", 0o755)
+        self.write("/etc/dovecot/conf.d/95-mailfilter.conf", "")
+        if with_recipe:
+            self._install_dovecot_recipe()
         site = self.localised(_SITE / "dovecot.conf")
         site = re.sub(r"(?<=port = )[1-9]\d*", lambda usual: str(self.port(int(usual[0]))), site)
         file = self.write("/etc/dovecot/dovecot.conf", site + added)
         self.write("/var/log/dovecot.log", "")
         self.make_folder("/var/vmail", "mail", "mail")
-        subprocess.run([sievec, "-c", file, self.path("/etc/dovecot/mailfilter")], check=True)
+        if with_recipe:
+            subprocess.run([sievec, "-c", file, self.path("/etc/dovecot/mailfilter")], check=True)
         self._start("dovecot", [dovecot, "-F", "-c", file], "starting up")
+
+    def _install_dovecot_recipe(self):
+        self.install("contrib/dovecot/dovecot-2.3.conf", "/etc/dovecot/conf.d/95-mailfilter.conf")
+        for script in (REPOSITORY / "contrib/dovecot").rglob("*.sieve"):
+            self.install(script, f"/etc/dovecot/mailfilter/{script.name}")
+        for hook in ("mailfilter-feedback", "mailfilter-verdict"):
+            self.install(f"contrib/dovecot/{hook}", f"/usr/local/lib/mailfilter/{hook}", 0o755)
+        link = self.path("/usr/local/lib/mailfilter/mailfilter-category")
+        link.unlink(missing_ok=True)
+        link.symlink_to("mailfilter-feedback")
 
     def log(self, server):
         return self.path(f"/var/log/{server}.log").read_text(errors="replace")

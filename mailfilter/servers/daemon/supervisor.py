@@ -27,7 +27,7 @@ from mailfilter.service.scanning.replies import ShuttingDown, reply_for
 from mailfilter.settings import Settings
 from mailfilter.settings.loading import beside_database
 
-_LISTENERS = ("listen", "lmtp", "milter", "spamd", "web", "metrics")
+_LISTENERS = ("listen", "lmtp", "milter", "spamd", "sieve", "web", "metrics")
 _FIXED_AT_START = (*_LISTENERS, "db", "workers", "socket_group")
 _SIGNALS = {signal.SIGTERM, signal.SIGINT, signal.SIGHUP}
 _POLL_SECONDS = 0.1
@@ -76,7 +76,8 @@ class Supervisor:
         settings, group = self._settings, self._settings.socket_group
         for name in _LISTENERS:
             if text := getattr(settings, name):
-                self._sockets[name] = stack.enter_context(bound(Address.parse(text), group))
+                listener = bound(Address.parse(text), group, open_to_all=name == "sieve")
+                self._sockets[name] = stack.enter_context(listener)
         if not self._sockets:
             raise SettingsError("name a listener: --listen, --lmtp, --milter, --spamd or --web")
         private = beside_database(settings, ".sock")

@@ -35,6 +35,7 @@ _STARTERS = {
     "milter": "mailfilter.servers.milter.server:start_milter",
     "spamd": "mailfilter.servers.spamd.server:start_spamd",
     "private": "mailfilter.servers.spamd.server:start_spamd",
+    "sieve": "mailfilter.servers.sieve:start_sieve",
     "web": "mailfilter.servers.web:start_web",
     "metrics": "mailfilter.servers.monitoring:start_monitoring",
 }

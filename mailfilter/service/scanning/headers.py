@@ -12,10 +12,12 @@ def verdict_headers(message_id: str, verdict: str, score: float, points: float) 
     headers = [("X-Mailfilter-Verdict", verdict), ("X-Mailfilter-Score", f"{score:.6f}")]
     if message_id:
         headers.append(("X-Mailfilter-Id", message_id))
-    status = f"score={points:.1f} required={REQUIRED_POINTS}"
-    if verdict == "spam":
-        return [*headers, ("X-Spam-Status", f"Yes, {status}"), ("X-Spam-Flag", "YES")]
-    return [*headers, ("X-Spam-Status", f"No, {status}")]
+    headers.append(("X-Spam-Status", spam_status(verdict, points)))
+    return [*headers, ("X-Spam-Flag", "YES")] if verdict == "spam" else headers
+
+
+def spam_status(verdict: str, points: float) -> str:
+    return f"{'Yes' if verdict == 'spam' else 'No'}, score={points:.1f} required={REQUIRED_POINTS}"
 
 
 def points_for(verdict: str, probability: float, spam_threshold: float) -> float:

@@ -13,7 +13,7 @@ from typing import Self, get_args
 
 from mailfilter.service.scanning.decision import UNFILTERED, Action
 
-POSITIONS = ("proxy", "lmtp", "milter", "spamd", "filter", "web")
+POSITIONS = ("proxy", "lmtp", "milter", "spamd", "filter", "web", "sieve")
 VERDICTS = ("spam", "ham", "unsure", UNFILTERED)
 ACTIONS = get_args(Action)
 SECONDS_BUCKETS = (0.0005, 0.001, 0.0025, 0.01, 0.05, 0.25, 1.0, 5.0, float("inf"))

@@ -9,10 +9,11 @@ import threading
 import time
 
 from mailfilter.errors import StoreError
+from mailfilter.mail.sample import Sample
 from mailfilter.service.scanning.decision import Decision, Envelope
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.scanning.reporting import decision_entry
-from mailfilter.store.decisions import Decisions
+from mailfilter.store.decisions import DecisionRow, Decisions
 
 _GATHER_SECONDS = 0.07
 _RETRY_SECONDS = 1.0
@@ -48,6 +49,12 @@ class Recorder:
             self._waiting.append((decision, envelope, time.time()))
             texts = decision.sample.view + envelope.recipients
             self._characters += _ROW_CHARACTERS + sum(map(len, texts))
+
+    def waiting(self, message_id: str) -> list[tuple[DecisionRow, Sample]]:
+        """The decisions on a message that are not yet known to be stored, oldest first."""
+        with self._lock:
+            found = [item for item in self._waiting if item[0].id == message_id]
+        return [decision_entry(*item) for item in found]
 
     def close(self) -> None:
         """Write what waits, unless the store keeps us for more than a few seconds."""

@@ -1,0 +1,131 @@
+"""Check that Postfix calls us, and that Dovecot files spam and reports moves. Changes nothing."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from mailfilter.errors import SetupError
+from mailfilter.servers.addresses import Address
+from mailfilter.service.checkup import Finding
+from mailfilter.settings import Settings
+from mailfilter.setup import files
+from mailfilter.setup.dovecot import Dovecot
+from mailfilter.setup.dovecot_recipe import scripts_and_hooks
+from mailfilter.setup.machine import Machine
+from mailfilter.setup.postfix import Listener, Postfix
+
+_SETUP = "run mailfilter setup"
+
+
+def check_wiring(machine: Machine, settings: Settings) -> Iterator[Finding]:
+    try:
+        postfix, dovecot = Postfix.find(machine), Dovecot.find(machine)
+        if postfix and (settings.milter or settings.listen or settings.lmtp):
+            yield _calls_us(postfix, settings)
+        elif settings.milter:
+            detail = "there is none on this machine, so we cannot tell who calls the milter"
+            yield Finding("postfix", "warning", detail, "see that your mail server does")
+        if dovecot and settings.feedback_spool:
+            protocols = _delivery_protocols(postfix, settings) if postfix else {"lda", "lmtp"}
+            yield _filing(dovecot, protocols, settings)
+            yield _moves(dovecot, settings)
+            yield _versions(machine, dovecot, settings)
+        elif settings.feedback_spool:
+            detail = "there is none on this machine, so we cannot tell whether spam is filed"
+            yield Finding("dovecot", "warning", detail, "see docs/deployment.md")
+    except (SetupError, PermissionError) as error:
+        yield Finding("wiring", "warning", f"cannot be checked: {error}", "run doctor as root")
+
+
+def _calls_us(postfix: Postfix, settings: Settings) -> Finding:
+    if settings.lmtp and _names(" ".join(_transports(postfix)), settings.lmtp, postfix):
+        return Finding("postfix", "ok", "it delivers through our LMTP listener")
+    listeners = postfix.inbound_listeners()
+    if postfix.stands_behind(settings):
+        return Finding("postfix", "ok", "it stands behind our proxy")
+    passed_by = [each.name for each in listeners if not _is_filtered(postfix, each, settings)]
+    if listeners and not passed_by:
+        return Finding("postfix", "ok", "it calls us for mail from outside")
+    detail = f"it does not call us for mail that arrives at {', '.join(passed_by) or 'port 25'}"
+    return Finding(
+        "postfix", "problem", detail, _SETUP if settings.milter else "see docs/deployment.md"
+    )
+
+
+def _is_filtered(postfix: Postfix, listener: Listener, settings: Settings) -> bool:
+    filters = " ".join(postfix.value(n, listener) for n in ("smtpd_proxy_filter", "content_filter"))
+    if settings.listen and _names(filters, settings.listen, postfix):
+        return True
+    return (
+        bool(settings.milter)
+        and "no_milters" not in postfix.value("receive_override_options", listener)
+        and postfix.names_milter(postfix.value("smtpd_milters", listener), settings.milter)
+    )
+
+
+def _names(text: str, address: str, postfix: Postfix) -> bool:
+    ours = Address.parse(address)
+    return (
+        postfix.names_milter(text, address)
+        if ours.path
+        else bool(re.search(rf":{ours.port}\b", text))
+    )
+
+
+def _transports(postfix: Postfix) -> list[str]:
+    """How Postfix hands over the mail of the kinds of user that it has."""
+    theirs = postfix.settings
+    if theirs["virtual_mailbox_domains"] or not theirs["mydestination"]:
+        return [theirs["virtual_transport"]]
+    return [theirs[name] for name in ("local_transport", "mailbox_transport", "mailbox_command")]
+
+
+def _delivery_protocols(postfix: Postfix, settings: Settings) -> set[str]:
+    ways = " ".join(_transports(postfix))
+    if "lmtp" in ways or settings.upstream.startswith("lmtp:"):
+        return {"lmtp"}
+    if "dovecot" in ways:
+        return {"lda"}
+    # A table may send each domain its own way.
+    by_table = postfix.settings["transport_maps"] or postfix.settings["mailbox_transport_maps"]
+    return {"lda", "lmtp"} if by_table else set()
+
+
+def _filing(dovecot: Dovecot, protocols: set[str], settings: Settings) -> Finding:
+    check = "filing"
+    if not protocols:
+        detail = (
+            "Postfix does not deliver through Dovecot, so spam is tagged but stays in the inbox"
+        )
+        return Finding(
+            check, "problem", detail, 'see "If spam stays in the inbox" in docs/install.md'
+        )
+    for protocol in sorted(protocols):
+        if not dovecot.runs(protocol, "sieve", "junk.sieve"):
+            detail = f"Dovecot's {protocol} does not run junk.sieve, so spam stays in the inbox"
+            return Finding(check, "problem", detail, _SETUP)
+        if not settings.lmtp and not (
+            settings.sieve and dovecot.runs(protocol, "sieve", "verdict.sieve")
+        ):
+            detail = "mail to an alias, or to several users, does not get each user's own verdict"
+            return Finding(check, "warning", detail, _SETUP)
+    return Finding(check, "ok", "Dovecot files spam in Junk")
+
+
+def _moves(dovecot: Dovecot, settings: Settings) -> Finding:
+    check = "moves"
+    hook = Path(dovecot.sieve_setting("sieve_pipe_bin_dir"), "mailfilter-feedback")
+    if not dovecot.runs("imap", "imap_sieve", "feedback.sieve"):
+        return Finding(check, "problem", "Dovecot does not report moves to us", _SETUP)
+    if not (file := files.read(hook.resolve())) or not file.mode & 0o001:
+        return Finding(check, "problem", f"Dovecot cannot run {hook}", _SETUP)
+    if settings.feedback_spool not in file.text:
+        return Finding(check, "problem", f"{hook} does not write to feedback_spool", _SETUP)
+    return Finding(check, "ok", "Dovecot reports moves into and out of Junk")
+
+
+def _versions(machine: Machine, dovecot: Dovecot, settings: Settings) -> Finding:
+    if stale := files.changed(scripts_and_hooks(machine, dovecot, settings)):
+        detail = f"{next(iter(stale))} is missing, edited, or from another version"
+        return Finding("hooks", "warning", detail, _SETUP)
+    return Finding("hooks", "ok", "Dovecot has this version's scripts")
