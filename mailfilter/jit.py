@@ -5,10 +5,13 @@ it is compiled again when any of our files that its module imports from has chan
 """
 
 import importlib
+import os
 import re
+import stat
 import sys
 import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
@@ -16,6 +19,9 @@ from typing import Any, TypeVar, cast
 import numba
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
+
+_TEMPORARY = (os.environ.get("TMPDIR") or "/tmp", "/var/tmp", "/dev/shm")
+_PRIVATE = stat.S_IFDIR | 0o700
 
 
 def jit(function: _Function) -> _Function:
@@ -45,11 +51,29 @@ def _compile(function: _Function, **options: Any) -> _Function:
     # Numba watches the function's own file only, but files its code under the qualified name.
     function.__qualname__ += f"_{_checksum(function.__module__):08x}"
     compiler = partial(numba.njit, nogil=True, error_model="numpy", **options)
-    try:
+    with suppress(RuntimeError):  # Numba can write to none of its usual folders
         return cast(_Function, compiler(cache=True)(function))
-    except RuntimeError:
-        # An account with no writable folder for the cache compiles at every start.
-        return cast(_Function, compiler()(function))
+    return cast(_Function, compiler(cache=_use_spare_folder())(function))
+
+
+def keeps_code() -> bool:
+    """Whether the next process will find what this one has compiled."""
+    return not _use_spare_folder.cache_info().currsize or _use_spare_folder()
+
+
+@cache
+def _use_spare_folder() -> bool:
+    """Among the temporary files. Numba runs what it finds there, so it must be ours alone."""
+    for parent in _TEMPORARY:
+        with suppress(OSError):
+            folder = Path(parent, f"mailfilter-code-{os.geteuid()}")
+            folder.mkdir(0o700, exist_ok=True)
+            found = folder.lstat()
+            is_private = (found.st_uid, found.st_mode & ~stat.S_ISGID) == (os.geteuid(), _PRIVATE)
+            if is_private and os.access(folder, os.W_OK):
+                numba.config.CACHE_DIR = os.environ["NUMBA_CACHE_DIR"] = str(folder)
+                return True
+    return False
 
 
 @cache
