@@ -5,6 +5,8 @@ import random
 import shutil
 import sqlite3
 import stat
+import subprocess
+import sys
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -15,6 +17,7 @@ import pytest
 from mailfilter.errors import StoreError
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
+from mailfilter.store.files import drafted
 from mailfilter.store.store import Store
 from tests.support import mails, needs
 from tests.support.command import run, run_json
@@ -186,3 +189,16 @@ def test_a_deleted_database_does_not_come_back_readable_by_all(tmp_path):
         with pytest.raises(StoreError):
             other_thread.submit(store.journal.counts).result()
         assert not (tmp_path / "site?#.db").exists()
+
+
+def test_the_next_backup_removes_a_killed_ones_copy_but_not_a_running_ones(db, tmp_path):
+    (backups := tmp_path / "backups").mkdir()
+    script = "import os, pathlib; from mailfilter.store.files import drafted\n"
+    script += f"with drafted(pathlib.Path({str(backups / 'a.db')!r})): os.kill(os.getpid(), 9)"
+    assert subprocess.run([sys.executable, "-c", script]).returncode == -9
+    (abandoned,) = backups.iterdir()
+    with drafted(backups / "b.db") as running:
+        assert not abandoned.exists()
+        run("--db", db, "backup", backups / "c.db")
+        assert running.exists()
+    assert sorted(file.name for file in backups.iterdir()) == ["b.db", "c.db"]
