@@ -48,7 +48,7 @@ def drafted(target: Path) -> Iterator[Path]:
 def _remove_abandoned_drafts(parent: Path) -> None:
     """Those of processes that were killed, and so have let go of their locks."""
     for lock in parent.glob(f"{_DRAFTS}*/lock"):
-        with suppress(OSError), open(os.open(lock, os.O_RDWR | os.O_NOFOLLOW)) as file:
+        with suppress(OSError), os.fdopen(os.open(lock, os.O_RDWR | os.O_NOFOLLOW)) as file:
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
             shutil.rmtree(lock.parent)
 
