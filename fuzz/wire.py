@@ -82,6 +82,7 @@ def fuzz(check: Callable[[Scanner, bytes, int], object]) -> None:
             spam_addresses="spam@example.test",
             spamd_max_megabytes=1,
             decision_days=0,
+            verify_senders=False,
         )
         scanner = Scanner(SpamFilter(Store(settings.db), settings))
         scanner.spam_filter.warm_up()

@@ -45,8 +45,8 @@ def list_rules(invocation: Invocation, as_json: bool) -> None:
 def allow(invocation: Invocation, patterns: tuple[str, ...], via: str | None) -> None:
     """Call matching mail ham.
 
-    Senders can be forged, so an address or a domain needs proof: --via, or a DMARC pass from
-    the checker that the setting trusted_authserv_id names.
+    Senders can be forged, so an address or a domain needs proof: SPF or DKIM must pass for its
+    From address, or its client must be in the network that --via names.
     """
     _put(invocation, "allow", patterns, via)
 
@@ -82,12 +82,13 @@ def _put(invocation: Invocation, action: str, patterns: tuple[str, ...], via: st
 
     spelled = [pattern_of(pattern, via) for pattern in patterns]
     invocation.store().rules.put(spelled, action)
-    can_prove = invocation.settings().trusted_authserv_id
+    settings = invocation.settings()
+    can_prove = settings.verify_senders or settings.trusted_authserv_id
     for pattern in spelled:
         click.echo(f"{action} {pattern}")
         if needs_dmarc(Rule(pattern, action)) and not can_prove:
             click.echo(
                 f"Anyone can claim to be {pattern}, so this rule waits for proof: add it with"
-                " --via NETWORK, or set trusted_authserv_id (see docs/policy.md).",
+                " --via NETWORK, or turn verify_senders on (see docs/senders.md).",
                 err=True,
             )

@@ -57,7 +57,7 @@ class _Tour:
         for label, mbox in sample.TRAINING.items():
             shutil.copy(mbox, folder)
             self._inputs += [f"--{label}", mbox.name]
-        (folder / "demo.toml").write_text('db = "demo.db"\n')
+        (folder / "demo.toml").write_text('db = "demo.db"\nverify_senders = false\n')
 
     def train(self) -> None:
         _heading("1. Train on a small, model-written sample")

@@ -25,6 +25,7 @@ class Delivery(NamedTuple):
     # What the message claims, read from its raw header where rules or correspondents need it.
     authors: tuple[str, ...] = ()
     quoted_ids: tuple[str, ...] = ()  # the Message-IDs of mail that it answers or returns
+    failed_recipients: tuple[str, ...] = ()  # those whom a bounce could not reach
 
 
 NO_DELIVERY = Delivery()

@@ -4,14 +4,20 @@ import mmap
 import re
 from collections.abc import Iterable, Iterator
 
+from mailfilter.mail.auth_results import may_be_from
+
 Raw = bytes | mmap.mmap
 Header = tuple[str, str]
 
-_RESERVED_NAME = rb"(?:x-mailfilter-[!-9;-~]*+|x-spam-(?:flag|status))"
+_RESERVED_NAME = rb"(?:x-mailfilter-[!-9;-~]*+|x-spam-(?:flag|status)|x-spam)"
 _RESERVED = re.compile(rb"\0((?i:" + _RESERVED_NAME + rb")[ \t]*+)(?=\0)")
 _RESERVED_FIELD = re.compile(_RESERVED_NAME + rb"[ \t]*+:", re.IGNORECASE)
+_RESULTS_FIELD = re.compile(rb"authentication-results[ \t]*+:", re.IGNORECASE)
+_RESULTS_VALUE = re.compile(
+    rb"^" + _RESULTS_FIELD.pattern + rb"(.*+(?>(?:\n[ \t].*+)*))", re.IGNORECASE | re.MULTILINE
+)
 _FIELD_END = re.compile(rb"\n(?![ \t])")
-_CANDIDATE_OR_END = re.compile(rb"\n(?=[xX]-[mMsS]|\r?\n)")
+_CANDIDATE_OR_END = re.compile(rb"\n(?=[xX]-[mMsS]|[aA][uU]|\r?\n)")
 _BOM = b"\xef\xbb\xbf"
 _CHUNK = 1 << 18
 
@@ -21,9 +27,15 @@ def reserved_among(names: bytes) -> list[bytes]:
     return _RESERVED.findall(b"\0" + names)
 
 
-def stamp(raw: Raw, headers: Iterable[Header]) -> Iterator[bytes]:
+def results_among(lines: bytes, checker: str) -> Iterator[bool]:
+    """For each Authentication-Results field in turn, whether it is in the checker's name."""
+    return (may_be_from(checker, value) for value in _RESULTS_VALUE.findall(lines))
+
+
+def stamp(raw: Raw, headers: Iterable[Header], checker: str = "") -> Iterator[bytes]:
     """The message in chunks: `headers` first, with its own line ends, and no reserved header.
 
+    Authentication-Results in the name of `checker` count as reserved.
     An mbox "From " line or a byte order mark stays in front.
     """
     first_line_end = raw.find(b"\n") + 1
@@ -35,7 +47,7 @@ def stamp(raw: Raw, headers: Iterable[Header]) -> Iterator[bytes]:
     added = "".join(f"{name}: {value}{newline}" for name, value in headers)
     yield from chunks_of(raw, 0, start)
     yield added.encode()
-    for field_start, field_end in _reserved_fields(raw, start):
+    for field_start, field_end in _reserved_fields(raw, start, checker):
         yield from chunks_of(raw, start, field_start)
         start = field_end
     yield from chunks_of(raw, start, len(raw))
@@ -51,13 +63,15 @@ def has_from_line(raw: Raw) -> bool:
     return raw[:5] == b"From " and not raw[5:80].lstrip(b" \t").startswith(b":")
 
 
-def _reserved_fields(raw: Raw, line: int) -> Iterator[tuple[int, int]]:
+def _reserved_fields(raw: Raw, line: int, checker: str) -> Iterator[tuple[int, int]]:
     # Up to the empty line, not the first malformed one: Sieve reads that far.
     while raw[line : line + 1] != b"\n" and raw[line : line + 2] != b"\r\n":
-        if _RESERVED_FIELD.match(raw, line):
+        results = _RESULTS_FIELD.match(raw, line) if checker else None
+        if results or _RESERVED_FIELD.match(raw, line):
             field_end = _FIELD_END.search(raw, line)
             start, line = line, field_end.end() if field_end else len(raw)
-            yield start, line
+            if not results or may_be_from(checker, raw[results.end() : min(line, start + _CHUNK)]):
+                yield start, line
         elif candidate := _CANDIDATE_OR_END.search(raw, line):
             line = candidate.end()
         else:

@@ -7,7 +7,7 @@ from contextlib import closing, suppress
 from typing import Any, cast
 
 from mailfilter.servers.listening import Gate, hang_up
-from mailfilter.servers.trust import is_trusted
+from mailfilter.service.networks import lies_in
 from mailfilter.service.scanning.scanner import Scanner
 
 _log = logging.getLogger(__name__)
@@ -30,7 +30,7 @@ class Conversation(asyncio.Protocol):
         if not (client := self._gate.admit(self.transport)):
             return
         self.client, self._admitted = client, True
-        if client.peer and not is_trusted(client.peer, self.scanner.settings.trusted_networks):
+        if client.peer and not lies_in(client.peer, self.scanner.settings.trusted_networks):
             self.drop("it is not in trusted_networks")
 
     def connection_lost(self, exc: Exception | None) -> None:

@@ -11,8 +11,8 @@ from contextlib import closing, contextmanager
 from pathlib import Path
 
 from mailfilter.servers.addresses import Address
-from mailfilter.servers.trust import parse_networks
 from mailfilter.service.checkup import Finding
+from mailfilter.service.networks import parse_networks
 from mailfilter.settings import Settings
 
 _TIMEOUT_SECONDS = 10

@@ -25,11 +25,12 @@ def retrain_named_models(store: Store) -> Iterator[tuple[Kind, str]]:
 
 
 def erase_user(spam_filter: SpamFilter, user: str, progress: Progress = iter) -> Erasure:
-    """Remove a user's labels, decisions, stored text and spool, and what was learned from them."""
+    """Remove a user's labels, decisions, correspondents and spool, and what they taught."""
     store = spam_filter.store
     FeedbackSpool(spam_filter.settings).erase_user(user)
     decisions = store.decisions.erase_user(user, lambda name: user_of(name, spam_filter.settings))
     labels = spam_filter.forget_all(user, progress=progress)
+    store.correspondents.erase(user)
     with store.transaction():
         for kind, name in store.catalog.erase_owner(user):
             _retrain(store, kind, name)

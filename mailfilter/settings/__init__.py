@@ -9,6 +9,7 @@ from mailfilter.settings.feedback import FeedbackSettings
 from mailfilter.settings.learning import LearningSettings
 from mailfilter.settings.policy import PolicySettings
 from mailfilter.settings.scanning import ScanningSettings
+from mailfilter.settings.senders import SenderSettings
 from mailfilter.settings.smtp import SmtpSettings
 from mailfilter.settings.web import WebSettings
 
@@ -20,6 +21,7 @@ class Settings(
     SmtpSettings,
     ScanningSettings,
     PolicySettings,
+    SenderSettings,
     FeedbackSettings,
     CategorySettings,
     ExtractionSettings,

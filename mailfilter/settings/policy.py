@@ -24,8 +24,3 @@ class PolicySettings:
         " that a refusal makes no bounce",
     )
     shadow: bool = setting(False, "Judge and log, but change, hold and reject nothing")
-    trusted_authserv_id: str = setting(
-        "",
-        "The name in the `Authentication-Results` that your own DMARC check adds to every"
-        " message. Its `dmarc=pass` proves a sender to allow rules",
-    )

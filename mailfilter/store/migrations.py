@@ -124,6 +124,19 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
         )""",
         lambda database: Decisions(database).index_afresh(),
     ),
+    "0004_correspondents": (
+        # `fact` and `owner` are keyed hashes.
+        """CREATE TABLE correspondents (
+            fact BIGINT NOT NULL,
+            label_id TEXT NOT NULL,
+            kind TEXT NOT NULL,
+            owner BIGINT NOT NULL,
+            at DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (fact, label_id)
+        )""",
+        "CREATE INDEX correspondents_by_expiry ON correspondents (kind, at)",
+        "CREATE TABLE correspondent_secret (secret TEXT NOT NULL)",
+    ),
 }
 
 

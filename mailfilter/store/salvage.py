@@ -26,6 +26,8 @@ _PRECIOUS: dict[str, dict[str, Callable[[Any], object]]] = {
     },
     "counters": {"value": int},
     "rules": {"action": ("allow", "deny").index},
+    "correspondents": {"fact": int, "at": float},
+    "correspondent_secret": {"secret": bytes.fromhex},
     "named_models": {"summary": json.loads},
     "examples": {"data": records.decode},
 }

@@ -7,6 +7,7 @@ from typing import Self
 from mailfilter.errors import StoreError
 from mailfilter.settings.loading import is_url
 from mailfilter.store.catalog import Catalog
+from mailfilter.store.correspondents import CorrespondentFacts
 from mailfilter.store.counters import Counters
 from mailfilter.store.database import Database
 from mailfilter.store.decisions import Decisions
@@ -31,6 +32,7 @@ class Store:
         self.ended_sessions = EndedSessions(self.database)
         self.catalog = Catalog(self.database, self.counters)
         self.rules = Rules(self.database, self.counters)
+        self.correspondents = CorrespondentFacts(self.database)
 
     def transaction(self) -> AbstractContextManager[None]:
         return self.database.transaction()

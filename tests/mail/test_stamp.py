@@ -21,8 +21,29 @@ LINE = b"X-Mailfilter-Verdict: ham\n"
         ),
         (b"A: b\nno header\nX-Spam-Flag: YES\n\n", LINE + b"A: b\nno header\n\n"),
         (b"X-Spam-Score: 1\n\nX-Spam-Flag: YES\n", LINE + b"X-Spam-Score: 1\n\nX-Spam-Flag: YES\n"),
+        (b"X-Spam: Yes\nX-Spamd-Bar: +\n\n", LINE + b"X-Spamd-Bar: +\n\n"),
         (b"\nX-Spam-Flag: YES\n", LINE + b"\nX-Spam-Flag: YES\n"),
     ],
 )
 def test_only_reserved_headers_go_and_only_ours_come(raw, stamped):
     assert b"".join(stamp(raw, OURS)) == stamped
+
+
+@pytest.mark.parametrize(
+    ("start", "is_ours"),
+    [
+        ("mx.test", True),
+        ("\n\tMX.test. 1 ", True),
+        ('(a (b) \\) ;) "mx\\.test"(c)', True),
+        ("(" + "x" * 3000 + ") mx.test", True),
+        ("mx.test.example", False),
+        ("other.example (mx.test)", False),
+        ("other.example; x=" + "y" * 3000, False),
+    ],
+    ids=lambda value: str(value)[:20],
+)
+def test_results_in_our_name_go_however_it_is_spelled(start, is_ours):
+    field = f"authentication-Results : {start}; dmarc=pass\n".encode()
+    raw = b"A: b\n" + field + b"\n" + field
+    assert b"".join(stamp(raw, [], "mx.test")) == raw.replace(field, b"", is_ours)
+    assert b"".join(stamp(raw, [])) == raw

@@ -62,9 +62,9 @@ def test_an_mta_of_version_2_is_answered_at_every_step(site):
 def test_repeated_forgeries_are_deleted_from_the_last_down(site):
     forged = b"X-Spam-Flag: NO\r\nX-Other: 1\r\nx-spam-FLAG: NO\r\nX-Mailfilter-Id: 7\r\n"
     assert send(site, forged + SPAM).all(b"m") == [
+        b"\0\0\0\1x-mailfilter-id\0\0",
         b"\0\0\0\2x-spam-flag\0\0",
         b"\0\0\0\1x-spam-flag\0\0",
-        b"\0\0\0\1x-mailfilter-id\0\0",
     ]
 
 

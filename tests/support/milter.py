@@ -12,6 +12,7 @@ _NO_REPLY = {b"C": 0x1000, b"H": 0x2000, b"M": 0x4000, b"R": 0x8000, b"T": 0x100
 _NO_REPLY |= {b"L": 0x80, b"N": 0x40000, b"B": 0x80000}
 _FIELD = re.compile(rb"([!-9;-~]+)[ \t]*: ?(.*(?:\n[ \t].*)*)\n")
 _CHUNK = 65535
+_EXACT_HEADERS = 0x100000
 
 
 def connect(address):
@@ -54,7 +55,8 @@ class Answer(NamedTuple):
     @property
     def headers(self):
         inserted = (data[4:-1].decode() for command, data in self.packets if command == b"i")
-        return dict(field.split("\0") for field in inserted)
+        pairs = (field.split("\0") for field in inserted)
+        return {name: value.removeprefix(" ") for name, value in pairs}
 
     def all(self, wanted):
         return [data for command, data in self.packets if command == wanted]
@@ -91,6 +93,8 @@ class Mta:
     def finish(self, steps):
         for command, data in [*steps, (b"E", b"")]:
             self._unsent.append(packet(b"D", data=command + b"i\x004F2A1\0"))
+            if command == b"L" and self.flags & _EXACT_HEADERS:
+                data = data.replace(b"\0", b"\0 ", 1)
             self._step(command, data)
         packets = [self._receive()]
         while packets[-1][0] not in b"acdrty":

@@ -23,7 +23,6 @@ from mailfilter.servers.daemon.log import write_line
 from mailfilter.servers.listening import Listener
 from mailfilter.servers.smtp.listener import SmtpListener
 from mailfilter.servers.smtp.route import Route
-from mailfilter.servers.trust import parse_networks
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.scanning.scanner import Scanner
 from mailfilter.service.spam.spamfilter import SpamFilter
@@ -119,7 +118,6 @@ class Worker:
         return ""
 
     async def _routes(self, settings: Settings) -> dict[str, Route]:
-        parse_networks(settings.trusted_networks)
         names = self._sockets.keys() - _STARTERS.keys()
         routes = {name: Route(settings, lmtp=name == "lmtp") for name in names}
         for route in routes.values():

@@ -29,6 +29,7 @@ class PacketReader:
     def __init__(self) -> None:
         self.unfinished = bytearray()
         self._needed = 0
+        self.adds_space = True  # after a header's colon, where the MTA has taken one away
 
     def feed(self, data: bytes) -> list[bytes | Headers]:
         """The packets that are now whole, each led by its command. Needless macros are left out."""
@@ -51,7 +52,7 @@ class PacketReader:
             if not packet.startswith(_SPECIAL_STARTS):
                 packets.append(packet)
             elif packet.startswith(_HEADER_STARTS):
-                headers, end = _run_of_headers(data, start)
+                headers, end = _run_of_headers(data, start, self.adds_space)
                 if end == start:
                     raise ProtocolError("a malformed header")
                 if headers.names:
@@ -61,15 +62,15 @@ class PacketReader:
         return packets
 
 
-def _run_of_headers(data: bytes, start: int) -> tuple[Headers, int]:
+def _run_of_headers(data: bytes, start: int, adds_space: bool) -> tuple[Headers, int]:
     room = len(data) - start
     out = np.empty(2 * room, np.uint8)
-    end, lines, names = _gather(np.frombuffer(data, np.uint8), start, out)
+    end, lines, names = _gather(np.frombuffer(data, np.uint8), start, out, int(adds_space))
     return Headers(bytes(out.data[:lines]), bytes(out.data[room:names])), end
 
 
 @jit_lean
-def _gather(data: Bytes, at: int, out: Bytes) -> tuple[int, int, int]:
+def _gather(data: Bytes, at: int, out: Bytes, spaces: int) -> tuple[int, int, int]:
     """Write lines to the first half of `out`, and names to the second; where all three end.
 
     It stops before the first packet that is not a whole, sound header or a header's macros.
@@ -93,15 +94,15 @@ def _gather(data: Bytes, at: int, out: Bytes) -> tuple[int, int, int]:
                 out[lines + colon] = out[names + colon] = packet[1 + colon]
                 colon += 1
             out[names + colon], out[lines + colon], out[lines + colon + 1] = 0, _COLON, _SPACE
-            value, line = packet[colon + 2 : -1], out[lines + colon + 2 :]
+            value, line = packet[colon + 2 : -1], out[lines + colon + 1 + spaces :]
             for i in range(len(value)):
                 line[i] = value[i]
             line[len(value)], line[len(value) + 1] = _CR, _LF
-            lines, names = lines + length + 1, names + colon + 1
+            lines, names = lines + length + spaces, names + colon + 1
         elif packet[0] != MACROS or packet[1] != HEADER:
             break
         at += 4 + length
     return at, lines, names
 
 
-_run_of_headers(b"", 0)  # loads the compiled code before the first message
+_run_of_headers(b"", 0, True)  # loads the compiled code before the first message

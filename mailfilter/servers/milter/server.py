@@ -18,6 +18,7 @@ from mailfilter.service.scanning.decision import ACCEPTED, Decision, Envelope, F
 from mailfilter.service.scanning.policy import withhold
 from mailfilter.service.scanning.replies import REJECTED, reply_for
 from mailfilter.service.scanning.scanner import Scanner
+from mailfilter.service.senders.setup import own_results_name
 
 # The MTA is silent for as long as its own client takes to upload. This is libmilter's patience.
 _PATIENCE_SECONDS = 7210
@@ -46,8 +47,8 @@ class Milter(Conversation):
         super().__init__(gate, scanner)
         self._reader = PacketReader()
         self._packets: deque[bytes | Headers] = deque()
-        self._answered: frozenset[int] | None = None  # steps; None until negotiated
-        self._smtp_client = ""
+        self._terms: wire.Terms | None = None  # until negotiated
+        self._smtp_client = self._hello = ""
         self._mail = Transaction()
         self._busy = False
 
@@ -95,7 +96,7 @@ class Milter(Conversation):
         while packets and not self._busy:
             packet = packets.popleft()
             if isinstance(packet, Headers):
-                self._mail.add_headers(*packet)
+                self._mail.add_headers(*packet, own_results_name(self.scanner.settings))
                 replies.append(self._go_on(wire.HEADER) * packet.names.count(0))
             elif packet[0] == wire.MACROS:
                 self._note_macros(packet[1:])
@@ -113,13 +114,14 @@ class Milter(Conversation):
     def _take_step(self, command: int, data: bytes) -> bytes:
         """The reply, if one is due now."""
         if command == wire.OPTIONS:
-            reply, self._answered = wire.negotiate(data, answers_rcpt=self.scanner.takes_feedback)
-            return reply
-        if self._answered is None:
+            return self._negotiate(data)
+        if self._terms is None:
             raise wire.ProtocolError("it did not negotiate")
         match command:
             case wire.CONNECT:
-                self._smtp_client = _text(wire.client_address(data))
+                self._smtp_client, self._hello = _text(wire.client_address(data)), ""
+            case wire.HELO:
+                self._hello = _text(data.partition(b"\0")[0])
             case wire.MAIL:
                 self._mail.sender = _address(data)
             case wire.RCPT:
@@ -136,14 +138,23 @@ class Milter(Conversation):
             case wire.QUIT:
                 self._packets.clear()
                 self.transport.close()
-            case wire.HELO | wire.DATA | wire.END_OF_HEADERS | wire.UNKNOWN:
+            case wire.DATA | wire.END_OF_HEADERS | wire.UNKNOWN:
                 pass
             case _:
                 raise wire.ProtocolError(f"unknown command {chr(command)!r}")
         return self._go_on(command)
 
+    def _negotiate(self, offer: bytes) -> bytes:
+        self._terms = terms = wire.negotiate(
+            offer,
+            answers_rcpt=self.scanner.takes_feedback,
+            verifies=self.scanner.settings.verify_senders,
+        )
+        self._reader.adds_space = not terms.exact_headers
+        return terms.reply
+
     def _go_on(self, step: int) -> bytes:
-        return wire.CONTINUE if step in (self._answered or ()) else b""
+        return wire.CONTINUE if self._terms and step in self._terms.answered else b""
 
     def _take_recipient(self, data: bytes) -> bytes:
         recipient, go_on = _address(data), self._go_on(wire.RCPT)
@@ -160,7 +171,13 @@ class Milter(Conversation):
         mail = self._mail
         recipients = tuple(mail.recipients)
         envelope = Envelope(
-            self.position, mail.sender, recipients, self._smtp_client, mail.login, mail.queue_id
+            self.position,
+            mail.sender,
+            recipients,
+            self._smtp_client,
+            mail.login,
+            mail.queue_id,
+            self._hello,
         )
         # If more messages wait here, other clients get their turns in between.
         if self._packets or self.scanner.may_wait(mail.size, envelope):
@@ -173,7 +190,8 @@ class Milter(Conversation):
             decision = await self.scanner.scan(mail.content(), envelope)
             if not mail.can_be_cleaned:
                 withhold(decision)
-            replies = _replies(decision, mail)
+            assert self._terms
+            replies = _replies(decision, mail, self._terms)
         except Exception as error:
             reply = reply_for(error)
             _log.warning("answered %s to queue id %r: %r", reply.code, mail.queue_id, error)
@@ -191,7 +209,7 @@ class Milter(Conversation):
                 self._proceed()
 
 
-def _replies(decision: Decision, mail: Transaction) -> bytes:
+def _replies(decision: Decision, mail: Transaction, terms: wire.Terms) -> bytes:
     """What the MTA is told at the end of a message."""
     if decision.action == "reject":
         return wire.refusal(REJECTED)
@@ -199,7 +217,8 @@ def _replies(decision: Decision, mail: Transaction) -> bytes:
         return wire.DISCARD
     replies = [wire.remove_recipient(recipient) for recipient in mail.absorbed]
     if decision.headers is not None:
-        replies += wire.header_edits(mail.forged if mail.can_be_cleaned else {}, decision.headers)
+        forged = mail.forged if mail.can_be_cleaned else []
+        replies += wire.header_edits(forged, decision.headers, terms)
     if decision.action == "hold":
         replies.append(wire.QUARANTINE)
     return b"".join([*replies, wire.ACCEPT])

@@ -2,7 +2,8 @@
 
 import functools
 import struct
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
 
 from mailfilter.mail.stamp import Header
 from mailfilter.service.scanning.replies import Reply
@@ -18,6 +19,9 @@ _ACTIONS = 0x01 | 0x08 | 0x10 | 0x20
 # The flags with which we ask the MTA to skip a step, or else not to wait for our reply to it.
 _SKIP = {HELO: 0x2, END_OF_HEADERS: 0x40, UNKNOWN: 0x100, DATA: 0x200}
 _NO_REPLY = {HEADER: 0x80, CONNECT: 0x1000, MAIL: 0x4000, RCPT: 0x8000, BODY: 0x80000}
+_NO_REPLY_TO_HELO = 0x2000
+# Header values then keep the space after the colon, or its absence, which DKIM may have signed.
+_EXACT_HEADERS = 0x100000
 
 
 class ProtocolError(Exception):
@@ -32,9 +36,14 @@ CONTINUE, ACCEPT, DISCARD = packet(b"c"), packet(b"a"), packet(b"d")
 QUARANTINE = packet(b"q", b"held as spam by mailfilter\0")
 
 
+class Terms(NamedTuple):
+    reply: bytes  # to the MTA's offer
+    answered: frozenset[int]  # the steps at which it will wait for an answer
+    exact_headers: bool
+
+
 @functools.lru_cache(maxsize=16)
-def negotiate(offer: bytes, *, answers_rcpt: bool) -> tuple[bytes, frozenset[int]]:
-    """Our reply to the MTA's offer, and the steps at which it will wait for an answer."""
+def negotiate(offer: bytes, *, answers_rcpt: bool, verifies: bool) -> Terms:
     if len(offer) != 12:
         raise ProtocolError("a malformed negotiation")
     version, actions, offered = struct.unpack("!III", offer)
@@ -43,9 +52,14 @@ def negotiate(offer: bytes, *, answers_rcpt: bool) -> tuple[bytes, frozenset[int
     silent = {step: flag for step, flag in _NO_REPLY.items() if flag & offered}
     if answers_rcpt:
         silent.pop(RCPT, None)
-    flags = sum(_SKIP.values()) & offered | sum(silent.values())
+    wanted = sum(_SKIP.values())
+    if verifies:
+        wanted = wanted & ~_SKIP[HELO] | _EXACT_HEADERS
+        silent |= {HELO: _NO_REPLY_TO_HELO} if offered & _NO_REPLY_TO_HELO else {}
+    flags = wanted & offered | sum(silent.values())
     reply = packet(b"O", struct.pack("!III", min(version, VERSION), _ACTIONS, flags))
-    return reply, frozenset((_SKIP | _NO_REPLY).keys() - silent.keys())
+    answered = frozenset((_SKIP | _NO_REPLY).keys() - silent.keys())
+    return Terms(reply, answered, bool(flags & _EXACT_HEADERS))
 
 
 def macros(data: bytes) -> Iterator[tuple[bytes, bytes]]:
@@ -60,15 +74,17 @@ def client_address(data: bytes) -> bytes:
     return rest[3:].rstrip(b"\0").removeprefix(b"IPv6:") if rest[:1] in (b"4", b"6") else b""
 
 
-def header_edits(forged: Mapping[bytes, int], headers: Iterable[Header]) -> Iterator[bytes]:
+def header_edits(
+    forged: Sequence[tuple[bytes, int]], headers: Iterable[Header], terms: Terms
+) -> Iterator[bytes]:
     """Delete the forged headers, then put ours on top, in order."""
-    for name, count in forged.items():
-        # From the last down, since MTAs differ on whether a deletion renumbers the rest.
-        for index in range(count, 0, -1):
-            yield packet(b"m", index.to_bytes(4) + name + b"\0\0")
+    # From the last up, since MTAs differ on whether a deletion renumbers the rest.
+    for name, index in reversed(forged):
+        yield packet(b"m", index.to_bytes(4) + name + b"\0\0")
+    space = " " * terms.exact_headers
     for index, (label, value) in enumerate(headers):
         folded = value.replace("\r\n", "\n")
-        yield packet(b"i", index.to_bytes(4) + f"{label}\0{folded}\0".encode())
+        yield packet(b"i", index.to_bytes(4) + f"{label}\0{space}{folded}\0".encode())
 
 
 def remove_recipient(as_given: bytes) -> bytes:

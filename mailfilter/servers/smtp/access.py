@@ -2,13 +2,13 @@
 
 import re
 import unicodedata
-from contextlib import suppress
 from dataclasses import dataclass, field
 
 from mailfilter.errors import SettingsError
 from mailfilter.servers.smtp.syntax import to_wire
-from mailfilter.servers.trust import is_trusted, parse_networks
+from mailfilter.service.networks import lies_in, parse_networks
 from mailfilter.service.scanning.replies import NO_LOCAL_DOMAIN, RELAY_DENIED, Reply
+from mailfilter.service.senders.names import a_label, u_label
 from mailfilter.settings import Settings
 
 # Strict, unlike the reading of a trusted client's path: the next hop must see what we see.
@@ -48,7 +48,7 @@ class Access:
         return bool(self._domains) or not all(network.is_loopback for network in networks)
 
     def trusts(self, address: str) -> bool:
-        return bool(address) and is_trusted(address, self._networks)
+        return lies_in(address, self._networks)
 
     def refusal(self, argument: str) -> Reply | None:
         """What an outsider is told in answer to RCPT with this argument, if it must not pass."""
@@ -65,20 +65,9 @@ class Access:
         return None if is_local else RELAY_DENIED
 
 
-def a_label(label: str) -> str:
-    return label if label.isascii() else "xn--" + label.encode("punycode").decode()
-
-
 def _forms(domain: str) -> set[bytes]:
     """A domain as it is written with SMTPUTF8 and without."""
     name = domain.lower().removeprefix("@").removesuffix(".")
     if not re.fullmatch(r"[^\s@*/.]+(\.[^\s@*/.]+)*", name):
         raise SettingsError(f"local_domains: {domain!r} is no domain; name each one in full")
-    in_ascii, in_unicode = [], []
-    for label in name.split("."):
-        in_ascii.append(a_label(label))
-        if label.startswith("xn--"):
-            with suppress(UnicodeError):
-                label = label[4:].encode().decode("punycode")
-        in_unicode.append(label)
-    return {to_wire(".".join(labels)) for labels in (in_ascii, in_unicode)}
+    return {to_wire(".".join(map(form, name.split(".")))) for form in (a_label, u_label)}

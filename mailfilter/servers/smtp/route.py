@@ -8,12 +8,13 @@ from pathlib import Path
 
 from mailfilter.errors import SettingsError
 from mailfilter.servers.addresses import Address
-from mailfilter.servers.smtp.access import Access, a_label
+from mailfilter.servers.smtp.access import Access
 from mailfilter.servers.smtp.maildir import MaildirHop
 from mailfilter.servers.smtp.next_hop import NextHop
 from mailfilter.servers.smtp.tls import server_context
 from mailfilter.servers.smtp.upstream import Upstream
 from mailfilter.service.scanning.replies import NextHopDown
+from mailfilter.service.senders.names import a_label
 from mailfilter.settings import Settings
 
 _MOST_LONERS = 10_000

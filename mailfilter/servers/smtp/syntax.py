@@ -4,9 +4,10 @@ Text is str with undecodable bytes as surrogates, so that it can be passed on as
 Malformed input raises ValueError. Nothing that is returned holds a line end of the peer's.
 """
 
-import ipaddress
 import re
 from collections.abc import Collection, Mapping
+
+from mailfilter.service.networks import address_of
 
 UNAVAILABLE = "[UNAVAILABLE]"
 TEMPUNAVAIL = "[TEMPUNAVAIL]"
@@ -98,8 +99,7 @@ def check_xclient(attributes: Mapping[str, str]) -> None:
 
 
 def plain_address(address: str) -> str:
-    parsed = ipaddress.ip_address(address.partition("%")[0])
-    return str(getattr(parsed, "ipv4_mapped", None) or parsed)
+    return str(address_of(address))
 
 
 def known(attributes: Mapping[str, str], name: str) -> str:

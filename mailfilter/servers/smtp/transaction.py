@@ -17,6 +17,7 @@ from mailfilter.servers.spooling import Spool
 from mailfilter.service.scanning import replies
 from mailfilter.service.scanning.decision import Decision, Envelope, Fate
 from mailfilter.service.scanning.scanner import Scanner
+from mailfilter.service.senders.setup import own_results_name
 
 _MOST_RECIPIENTS = 1000
 _ABSORBED = "250 2.0.0 Ok"
@@ -42,6 +43,7 @@ class Transaction:
             client=known(origin.xforward, "ADDR") if origin.xforward else origin.address,
             login=known(origin.xclient, "LOGIN"),
             queue_id=known(origin.xforward, "IDENT"),
+            hello=_hello(origin, route),
         )
 
     async def begin(self, argument: str) -> str:
@@ -126,8 +128,9 @@ class Transaction:
         if decision.action == "reject":
             return [str(replies.REJECTED)] * len(recipients)
         commands = [recipient.command for recipient in recipients if recipient.command]
+        chunks = _chunks(raw, decision, own_results_name(self._scanner.settings))
         try:
-            sent = await self._delivery.send(commands, _chunks(raw, decision)) if commands else []
+            sent = await self._delivery.send(commands, chunks) if commands else []
         except Exception as error:
             sent = [failure_reply(error)] * len(commands)
         answers = iter(sent)
@@ -141,8 +144,15 @@ def failure_reply(error: Exception) -> str:
     return str(replies.reply_for(error))
 
 
-def _chunks(raw: Raw, decision: Decision) -> Iterator[bytes]:
+def _hello(origin: Origin, route: Route) -> str | None:
+    if origin.xforward:
+        return known(origin.xforward, "HELO")
+    # Whoever speaks LMTP is a queue, unless it has said for whom it speaks.
+    return None if route.lmtp and "ADDR" not in origin.xclient else origin.helo
+
+
+def _chunks(raw: Raw, decision: Decision, checker: str) -> Iterator[bytes]:
     if decision.headers is None:
         return chunks_of(raw, 0, len(raw))
     # An empty message has no line end from which our headers could take theirs.
-    return stamp(raw or b"\r\n", decision.headers)
+    return stamp(raw or b"\r\n", decision.headers, checker)

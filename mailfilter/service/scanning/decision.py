@@ -10,7 +10,7 @@ from mailfilter.store.decision_row import Outcome
 # "absorb": the message was a correction sent to a feedback address; accept it, deliver nothing.
 Action = Literal["deliver", "hold", "reject", "absorb"]
 
-# In place of a verdict, for mail from an authenticated sender.
+# In place of a verdict, for outgoing mail.
 UNFILTERED = "unfiltered"
 
 
@@ -21,14 +21,19 @@ class Envelope(NamedTuple):
     client: str = ""  # the IP address of the client, where known
     login: str = ""  # only when the MTA vouches for it
     queue_id: str = ""
+    # The client's greeting. None where it is only a queue of the site's, or there is no client.
+    hello: str | None = None
 
 
 class Override(NamedTuple):
     """Something that outranks the model's verdict."""
 
-    kind: str  # "allow rule" or "deny rule"
+    # allow rule, deny rule, listed client; or the sender's tie to the user: reply, bounce,
+    # correspondent (the user has written to them) or rescued sender
+    kind: str
     verdict: str
-    detail: str = ""  # a rule's pattern
+    detail: str = ""  # the rule's pattern, the list's zone or the sender's address
+    action: Action | None = None  # if it has one of its own
 
     def __str__(self) -> str:
         return f"{self.kind} {self.detail}".rstrip()
@@ -74,5 +79,8 @@ class Decision:
 
     def annotate(self, findings: Findings) -> None:
         self.findings = findings
+        self.add_headers(findings.headers)
+
+    def add_headers(self, headers: list[Header]) -> None:
         if self.headers is not None:
-            self.headers += findings.headers
+            self.headers += headers

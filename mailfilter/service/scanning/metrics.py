@@ -22,7 +22,8 @@ SECONDS_BUCKETS = (0.0005, 0.001, 0.0025, 0.01, 0.05, 0.25, 1.0, 5.0, float("inf
 Key = tuple[str, ...] | float | str
 
 MESSAGE_KEYS = tuple(itertools.product(POSITIONS, VERDICTS, ACTIONS))
-_KEYS: tuple[Key, ...] = (*MESSAGE_KEYS, *SECONDS_BUCKETS, "seconds", "faults", "unrecorded")
+_TOTALS = ("seconds", "faults", "unrecorded", "dns_faults", "ignored_lists", "spam_runs")
+_KEYS: tuple[Key, ...] = (*MESSAGE_KEYS, *SECONDS_BUCKETS, *_TOTALS)
 _COLUMNS = {key: column for column, key in enumerate(_KEYS)}
 
 

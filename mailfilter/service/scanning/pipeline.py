@@ -6,21 +6,27 @@ unsure, with the reason.
 
 import logging
 from collections.abc import Sequence
+from contextlib import suppress
 
-from mailfilter.errors import MailfilterError
+from mailfilter.errors import MailfilterError, StoreError
+from mailfilter.mail.raw_header import RawHeader
 from mailfilter.mail.reader import Message, read
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
 from mailfilter.models.spam.model import Judgement
 from mailfilter.service.feedback_mail import label_for, learn_forwarded
 from mailfilter.service.scanning.annotators import annotators_for, find
-from mailfilter.service.scanning.authors import Authorship
-from mailfilter.service.scanning.decision import Action, Decision, Envelope
+from mailfilter.service.scanning.decision import Action, Decision, Envelope, Override
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.scanning.policy import check_policy, decide, leave_unfiltered, may_refuse
 from mailfilter.service.scanning.replies import NothingToLearn
 from mailfilter.service.scanning.reporting import decision_entry
 from mailfilter.service.scanning.rules import LiveRules
+from mailfilter.service.senders.claims import may_answer, with_claims
+from mailfilter.service.senders.correspondents import Ties
+from mailfilter.service.senders.outgoing import Outgoing
+from mailfilter.service.senders.setup import listed_client
+from mailfilter.service.senders.trusted_checker import with_trusted_results
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.service.users import user_of
 from mailfilter.settings import Settings
@@ -40,6 +46,7 @@ class Pipeline:
         self.reload(spam_filter.settings)
         self._rules = LiveRules(spam_filter.store.rules)
         self._rules.current()
+        self._outgoing = Outgoing(spam_filter, metrics)
 
     def reload(self, settings: Settings) -> None:
         check_policy(settings)
@@ -48,9 +55,12 @@ class Pipeline:
 
     def scan_and_record(self, raw: Raw, envelope: Envelope, at: float) -> Decision:
         """Every step in turn, for a caller that has no other mail waiting."""
+        if self.is_feedback(envelope):
+            return self.take_feedback(raw, envelope)
         if envelope.login:
-            return self.take_outgoing(raw, envelope)
-        (decision,) = self.decide_all(raw, envelope, [self.lone_user(envelope)])
+            self.learn_from_outgoing(raw, envelope)
+            return self.let_out(envelope)
+        (decision,) = self.decide_all(raw, read(raw), envelope, [self.lone_user(envelope)])
         if self.annotators and decision.verdict != "spam":
             try:
                 decision.annotate(find(self.annotators, decision.sample.view, decision.user))
@@ -65,29 +75,52 @@ class Pipeline:
         users = {user_of(recipient, self.settings) for recipient in envelope.recipients}
         return users.pop() if len(users) == 1 else ""
 
-    def decide_all(self, raw: Raw, envelope: Envelope, users: Sequence[str]) -> list[Decision]:
-        message = self.gather(raw, read(raw))
+    def decide_all(
+        self, raw: Raw, message: Message, envelope: Envelope, users: Sequence[str]
+    ) -> list[Decision]:
+        """`message` is as it was read, with whatever DNS has told about its delivery."""
+        message = self.gather(raw, message, envelope)
         return [self.decide(message, envelope, user) for user in users]
 
-    def gather(self, raw: Raw, message: Message) -> Message:
+    def gather(self, raw: Raw, message: Message, envelope: Envelope) -> Message:
         """Add all that later steps need from the raw bytes, so that a stored sample will do."""
-        checker = self.settings.trusted_authserv_id
-        if not checker and not self._rules.current().names_senders:
+        view, delivery, checker = message.view, message.delivery, self.settings.trusted_authserv_id
+        if not (
+            checker
+            or delivery.client
+            or self._rules.current().names_senders
+            or (may_answer(view, envelope.sender) and self._has_correspondents())
+        ):
             return message
-        authorship = Authorship(raw)
-        proven = authorship.authors[0] if checker and authorship.is_proven(checker) else ""
-        delivery = message.delivery._replace(authors=tuple(authorship.authors), proven=proven)
+        header = RawHeader(raw)
+        delivery = with_claims(delivery, raw, header, view, envelope.sender)
+        if checker:
+            delivery = with_trusted_results(delivery, header, checker)
         return message._replace(delivery=delivery)
 
     def decide(self, message: Message, envelope: Envelope, user: str) -> Decision:
-        """Judge and apply policy for one user, or ('') for the site."""
+        """Judge and apply policy for one user, or ('') for the site.
+
+        A rule outranks a tie to the sender, that a listing's action, and that the model.
+        """
         try:
             judgement, fault = self.spam_filter.judge(message.sample, user), ""
         except Exception as error:
             judgement, fault = _NO_JUDGEMENT, self.note_fault(error)
-        override = self._rules.current().match(message.delivery, envelope)
+        ties: list[Override | None] = []
+        if not (override := self._rules.current().match(message.delivery, envelope)):
+            override = listed_client(message.delivery, self.settings)
+            if override or judgement.verdict != "ham":
+                ties = self._ties(message, envelope, user)
         return decide(
-            message, judgement, envelope, self.settings, user=user, override=override, fault=fault
+            message,
+            judgement,
+            envelope,
+            self.settings,
+            user=user,
+            override=ties[0] if ties and all(ties) else override,
+            fault=fault,
+            is_wanted=any(ties),
         )
 
     def give_up(self, error: Exception, envelope: Envelope, users: Sequence[str]) -> list[Decision]:
@@ -98,15 +131,36 @@ class Pipeline:
             for user in users
         ]
 
-    def take_outgoing(self, raw: Raw, envelope: Envelope) -> Decision:
-        """A user's own message. It may wait for the database, so keep it off an event loop.
+    def is_feedback(self, envelope: Envelope) -> bool:
+        """Whether a user sends it to a feedback address."""
+        labels = (label_for(recipient, self.settings) for recipient in envelope.recipients)
+        return bool(envelope.login) and any(labels)
 
-        Raises only when mail to a feedback address was not learned from.
-        """
+    def take_feedback(self, raw: Raw, envelope: Envelope) -> Decision:
+        """It waits for the database, and raises if the message was not learned from."""
         labels = [label_for(recipient, self.settings) for recipient in envelope.recipients]
-        if any(labels):
-            return self._take_feedback(raw, envelope, labels)
-        return leave_unfiltered(self.settings, "deliver", "authenticated sender")
+        action: Action = "absorb" if all(labels) else "deliver"
+        if self._outgoing.is_distrusted(envelope):
+            return leave_unfiltered(self.settings, action, "feedback ignored after a run of spam")
+        asked = set(filter(None, labels))
+        label, learned = asked.pop(), 0
+        if not asked:
+            user = user_of(envelope.login, self.settings)
+            learned = learn_forwarded(self.spam_filter, raw, label, user)
+        if not learned and may_refuse(envelope.position, self.settings):
+            raise NothingToLearn(f"feedback from {envelope.login} had nothing to learn from")
+        return leave_unfiltered(self.settings, action, f"feedback, {learned} learned as {label}")
+
+    def let_out(self, envelope: Envelope) -> Decision:
+        reason = "authenticated sender" if envelope.login else "outgoing network"
+        return leave_unfiltered(self.settings, "deliver", reason)
+
+    def learn_from_outgoing(self, raw: Raw, envelope: Envelope) -> None:
+        """It waits for the database, but never raises: the message leaves in any case."""
+        try:
+            self._outgoing.learn(raw, envelope)
+        except Exception as error:
+            _log.warning("an outgoing message taught nothing: %s", self.note_fault(error))
 
     def note_fault(self, error: Exception) -> str:
         self._metrics.add("faults")
@@ -117,13 +171,20 @@ class Pipeline:
         _log.error("unforeseen fault in a scan", exc_info=error)
         return f"fault: {type(error).__name__}"
 
-    def _take_feedback(self, raw: Raw, envelope: Envelope, labels: list[str | None]) -> Decision:
-        asked = set(filter(None, labels))
-        label, learned = asked.pop(), 0
-        if not asked:
-            user = user_of(envelope.login, self.settings)
-            learned = learn_forwarded(self.spam_filter, raw, label, user)
-        if not learned and may_refuse(envelope.position, self.settings):
-            raise NothingToLearn(f"feedback from {envelope.login} had nothing to learn from")
-        action: Action = "absorb" if all(labels) else "deliver"
-        return leave_unfiltered(self.settings, action, f"feedback, {learned} learned as {label}")
+    def _has_correspondents(self) -> bool:
+        with suppress(StoreError):
+            return self.spam_filter.store.correspondents.is_in_use
+        return False
+
+    def _ties(self, message: Message, envelope: Envelope, user: str) -> list[Override | None]:
+        """The user's tie to the sender; for the site's verdict, that of each recipient."""
+        delivery, days = message.delivery, self.settings.correspondent_days
+        if not days or not (delivery.proven or delivery.quoted_ids):
+            return []
+        users = [user] if user else [user_of(to, self.settings) for to in envelope.recipients]
+        facts, label_of = self.spam_filter.store.correspondents, self.spam_filter.label_of
+        try:
+            return list(map(Ties(facts, label_of, delivery, envelope, users, days).of, users))
+        except StoreError as error:
+            _log.warning("correspondents are out of reach: %s", self.note_fault(error))
+            return []

@@ -14,6 +14,7 @@ from mailfilter.service.scanning.decision import (
     Override,
 )
 from mailfilter.service.scanning.headers import points_for, verdict_headers
+from mailfilter.service.senders.setup import check_setup
 from mailfilter.service.users import alias_table
 from mailfilter.settings import Settings
 
@@ -24,6 +25,7 @@ _HOLD_HEADER = ("X-Mailfilter-Action", "hold")
 
 def check_policy(settings: Settings) -> None:
     alias_table(settings.user_aliases)
+    check_setup(settings)
     if settings.reject_above < 1 and not settings.before_queue:
         raise SettingsError(
             "reject_above needs before_queue = true: behind a queue, a rejection becomes a bounce"
@@ -45,16 +47,26 @@ def decide(
     user: str,
     override: Override | None = None,
     fault: str = "",
+    is_wanted: bool = False,
 ) -> Decision:
-    """The score and probability stay the model's, even where its verdict is overridden."""
+    """The score and probability stay the model's, even where its verdict is overridden.
+
+    Spam that `is_wanted` by one of several recipients is tagged, but never held or rejected.
+    """
     verdict, score, probability = judgement
     reason = fault
     if override:
         verdict, reason = override.verdict, str(override)
-        probability, points = _RULINGS[verdict]
+        certainty, points = _RULINGS[verdict]
+        if not override.action:
+            probability = certainty
+        elif judgement.verdict != "spam":
+            probability = 0.0  # so that the model adds no action to the override's own
     else:
         points = 0.0 if fault else points_for(verdict, probability, settings.spam_threshold)
-    action = _action(probability, envelope.position, settings) if verdict == "spam" else "deliver"
+    action: Action = "deliver"
+    if verdict == "spam" and not is_wanted:
+        action = _action(probability, override, envelope.position, settings)
     headers = verdict_headers(message.id, verdict, score, points)
     if action == "hold":
         headers.append(_HOLD_HEADER)
@@ -107,7 +119,12 @@ def _joined(*reasons: str) -> str:
     return "; ".join(filter(None, reasons))
 
 
-def _action(probability: float, position: str, settings: Settings) -> Action:
-    if probability > settings.reject_above and may_refuse(position, settings):
+def _action(
+    probability: float, override: Override | None, position: str, settings: Settings
+) -> Action:
+    asked = override.action if override else None
+    if (probability > settings.reject_above or asked == "reject") and may_refuse(
+        position, settings
+    ):
         return "reject"
-    return "hold" if probability > settings.hold_above else "deliver"
+    return "hold" if probability > settings.hold_above or asked == "hold" else "deliver"

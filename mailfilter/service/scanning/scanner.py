@@ -10,9 +10,10 @@ import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
-from mailfilter.mail.stamp import Raw
+from mailfilter.mail.reader import Message, read
+from mailfilter.mail.stamp import Header, Raw
 from mailfilter.service.feedback_mail import label_for
 from mailfilter.service.scanning.annotators import extended
 from mailfilter.service.scanning.decision import ACCEPTED, Decision, Envelope, Fate, Findings
@@ -22,15 +23,22 @@ from mailfilter.service.scanning.policy import may_refuse
 from mailfilter.service.scanning.recorder import Recorder
 from mailfilter.service.scanning.replies import LOGIN_REQUIRED, Reply
 from mailfilter.service.scanning.reporting import log_line
+from mailfilter.service.senders.setup import is_outgoing, is_to_be_verified
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.service.users import user_of
 from mailfilter.settings import Settings
+
+if TYPE_CHECKING:
+    from mailfilter.service.senders.verifier import Verifier
 
 _Result = TypeVar("_Result")
 
 # Below this size a scan costs less than the trip to a thread, and holds nobody up for long.
 _INLINE_BYTES = 128 << 10
 _THREADS = 4
+# An outgoing message waits this long to be learned from, as its answer may come at once.
+_OUTGOING_SECONDS = 0.5
+_MOST_OUTGOING_WAITING = 100
 
 _log = logging.getLogger(__name__)
 
@@ -51,6 +59,9 @@ class Scanner:
         self.recorder = Recorder(spam_filter.store.decisions, self.metrics)
         # Not the loop's own pool, which corrections can fill while they wait for the database.
         self._threads = ThreadPoolExecutor(_THREADS, "scan")
+        self._outgoing_thread = ThreadPoolExecutor(1, "outgoing")
+        self._outgoing: set[asyncio.Future[None]] = set()
+        self._verifier: Verifier | None = None
 
     @property
     def settings(self) -> Settings:
@@ -62,9 +73,11 @@ class Scanner:
 
     def reload(self, settings: Settings) -> None:
         self.pipeline.reload(settings)
+        self._verifier = None
 
     def close(self) -> None:
-        self._threads.shutdown(wait=False, cancel_futures=True)
+        for threads in (self._threads, self._outgoing_thread):
+            threads.shutdown(wait=False, cancel_futures=True)
         self.recorder.close()
 
     def refusal(self, envelope: Envelope, recipient: str) -> Reply | None:
@@ -79,21 +92,25 @@ class Scanner:
 
     def may_wait(self, size: int, envelope: Envelope) -> bool:
         """Whether `scan` might suspend for a message of this size."""
-        return bool(size > _INLINE_BYTES or envelope.login or self.pipeline.annotators)
+        return (
+            bool(size > _INLINE_BYTES or self.pipeline.annotators)
+            or is_outgoing(envelope, self.settings)
+            or is_to_be_verified(envelope, self.settings)
+        )
 
     async def scan(self, raw: Raw, envelope: Envelope) -> Decision:
         """A lone recipient gets their own verdict, and several get the site's.
 
         Raises only when mail to a feedback address was not learned from.
         """
-        if envelope.login:
-            return await asyncio.to_thread(self.pipeline.take_outgoing, raw, envelope)
+        if is_outgoing(envelope, self.settings):
+            return await self._take_outgoing(raw, envelope)
         return (await self._decide(raw, envelope, [self.pipeline.lone_user(envelope)]))[0]
 
     async def scan_each(self, raw: Raw, envelope: Envelope) -> list[Decision]:
         """A decision for each recipient, in order."""
-        if envelope.login:
-            return [await self.scan(raw, envelope)] * len(envelope.recipients)
+        if is_outgoing(envelope, self.settings):
+            return [await self._take_outgoing(raw, envelope)] * len(envelope.recipients)
         users = [user_of(recipient, self.settings) for recipient in envelope.recipients]
         return await self._decide(raw, envelope, users)
 
@@ -106,19 +123,50 @@ class Scanner:
             self.recorder.put(decision, envelope)
 
     async def _decide(self, raw: Raw, envelope: Envelope, users: Sequence[str]) -> list[Decision]:
-        started = time.perf_counter()
+        started, results = time.perf_counter(), list[Header]()
         try:
-            if len(raw) * len(users) <= _INLINE_BYTES:
-                decisions = self.pipeline.decide_all(raw, envelope, users)
-            else:
-                work = partial(self.pipeline.decide_all, raw, envelope, users)
-                decisions = await self._in_thread(work)
+            message = await self._run(partial(read, raw), len(raw))
+            if is_to_be_verified(envelope, self.settings):
+                message, results = await self._verify(raw, message, envelope)
+            deciding = partial(self.pipeline.decide_all, raw, message, envelope, users)
+            decisions = await self._run(deciding, len(raw) * len(users))
         except Exception as error:
             decisions = self.pipeline.give_up(error, envelope, users)
+        for decision in decisions if results else ():
+            decision.add_headers(results)
         if self.pipeline.annotators:
             await self._annotate([d for d in decisions if d.id and d.verdict != "spam"])
         self.metrics.time_scan(time.perf_counter() - started)
         return decisions
+
+    async def _verify(
+        self, raw: Raw, message: Message, envelope: Envelope
+    ) -> tuple[Message, list[Header]]:
+        try:
+            if not self._verifier:
+                # Imported only now, as the DNS libraries would slow every run of `filter`.
+                from mailfilter.service.senders.verifier import Verifier
+
+                self._verifier = Verifier(self.settings, self.metrics)
+            delivery, results = await self._verifier.verify(raw, message.view, envelope)
+        except Exception as error:
+            _log.warning("the sender was not verified: %s", self.pipeline.note_fault(error))
+            return message, []
+        return message._replace(delivery=delivery), results
+
+    async def _take_outgoing(self, raw: Raw, envelope: Envelope) -> Decision:
+        if self.pipeline.is_feedback(envelope):
+            return await asyncio.to_thread(self.pipeline.take_feedback, raw, envelope)
+        if len(self._outgoing) < _MOST_OUTGOING_WAITING:
+            learning = asyncio.get_running_loop().run_in_executor(
+                self._outgoing_thread, self.pipeline.learn_from_outgoing, raw, envelope
+            )
+            self._outgoing.add(learning)
+            learning.add_done_callback(self._outgoing.discard)
+            await asyncio.wait([learning], timeout=_OUTGOING_SECONDS)
+        else:
+            self.metrics.add("unrecorded")
+        return self.pipeline.let_out(envelope)
 
     async def _annotate(self, decisions: list[Decision]) -> None:
         if not decisions:
@@ -134,6 +182,9 @@ class Scanner:
             _log.warning("categories or fields are missing: %s", self.pipeline.note_fault(error))
         for decision in decisions:
             decision.annotate(found[decision.user])
+
+    async def _run(self, work: Callable[[], _Result], size: int) -> _Result:
+        return work() if size <= _INLINE_BYTES else await self._in_thread(work)
 
     async def _in_thread(self, work: Callable[[], _Result]) -> _Result:
         async with asyncio.timeout(self.settings.scan_timeout):

@@ -11,6 +11,7 @@ from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
 from mailfilter.models.spam.model import Clue, Judgement
+from mailfilter.service.senders import correspondents
 from mailfilter.service.spam.bulk import SCORING, work_through
 from mailfilter.service.spam.live_models import LiveModels
 from mailfilter.service.spam.mixing import FOLDER_MESSAGES, mix_classes
@@ -115,6 +116,8 @@ class SpamFilter:
             before = self.judge(message.sample, user)
             if message.view.is_empty:  # it would only teach what all mail has in common
                 return Correction(message.id, False, before, before)
+            if self.settings.correspondent_days:
+                correspondents.note_label(self.store.correspondents, message, user)
             earlier = journal.get(message.id, user)
             followed = before.verdict == label or not models.shared.is_mature
             if earlier and earlier.label == label and followed:
@@ -183,6 +186,7 @@ class SpamFilter:
 
     def expire(self) -> None:
         self.store.decisions.expire(time.time() - self.settings.decision_days * 86400)
+        correspondents.expire(self.store.correspondents, self.settings)
 
     def status(self) -> dict[str, Any]:
         journal = self.store.journal

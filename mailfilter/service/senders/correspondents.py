@@ -1,0 +1,190 @@
+"""Remember whom each user writes to and rescues, and know their mail when it comes.
+
+A sender counts only when proven. A reply or a bounce needs less, since it shows a Message-ID that
+only the recipients of that message know, unless that message went to a mailing list.
+"""
+
+import re
+import time
+from collections.abc import Callable, Collection, Iterable, Iterator
+from email.utils import parseaddr
+
+from mailfilter.mail.reader import Message
+from mailfilter.mail.sample import Delivery
+from mailfilter.service.scanning.decision import Envelope, Override
+from mailfilter.service.senders.names import domain_name, domain_of, organisation
+from mailfilter.service.users import user_of
+from mailfilter.settings import Settings
+from mailfilter.store.correspondents import CorrespondentFacts, Fact, Note
+
+# The kinds of fact, each with its subjects.
+_WROTE = "wrote"  # user, address
+_LABELLED = "labelled"  # user, author
+_LABELLED_UNPROVEN = "labelled unproven"  # likewise, for mail that was checked and not proven
+_FROM, _TO = "from", "to"  # Message-ID, address
+_TO_DOMAIN = "to domain"  # Message-ID, organisation
+_PUBLIC = "public"  # Message-ID
+SPAM_RUN = "spam run"  # user
+_OF_MESSAGES = (_FROM, _TO, _TO_DOMAIN, _PUBLIC)
+
+_DAY = 86_400
+_MESSAGE_DAYS = 90
+SPAM_RUN_DAYS = 1
+_MOST_RECIPIENTS = 200
+_MOST_USERS = 50
+_LIST_ADDRESS = re.compile(
+    r"(?<![a-z])(?:lists?|listserv|mailman|(?:google)?groups?|discuss|forum|announce|users|devel)"
+    r"(?![a-z])|-(?:dev|talk|l)@|@vger\."
+)
+
+
+def note_sent(
+    facts: CorrespondentFacts,
+    settings: Settings,
+    names: list[str],
+    recipients: Iterable[str],
+    message_id: str,
+    is_forward: bool,
+) -> None:
+    """`names` are the addresses under which the user sent it, their own first.
+
+    Someone who is only forwarded a message may answer it, but is no correspondent.
+    """
+    given = list(recipients)[:_MOST_RECIPIENTS]
+    addresses = set(map(_plain, given))
+    news: set[Fact] = set()
+    if not is_forward:
+        news |= {(_WROTE, name, address) for name in names for address in addresses}
+    if message_id:
+        lists = set(filter(_LIST_ADDRESS.search, addresses))
+        news |= {(_FROM, message_id, name) for name in names}
+        news |= {(_TO, message_id, to) for to in addresses | {user_of(r, settings) for r in given}}
+        # A colleague may answer in a recipient's place. But where the id is public, that would
+        # let in every customer of a recipient's provider.
+        news |= {(_TO_DOMAIN, message_id, _organisation_of(to)) for to in lists or addresses}
+        news |= {(_PUBLIC, message_id)} if lists else set()
+    facts.add(names[0], news)
+
+
+def note_label(facts: CorrespondentFacts, message: Message, user: str) -> None:
+    """The label itself stays in the journal, so that taking it back ends its effect here too."""
+    delivery = message.delivery
+    author = delivery.proven or parseaddr(message.view.header("from"))[1]
+    if "@" in author:
+        is_doubtful = not delivery.proven and (delivery.client or delivery.dmarc)
+        kind = _LABELLED_UNPROVEN if is_doubtful else _LABELLED
+        facts.add(user, [(kind, user, _plain(author))], message.id)
+
+
+def expire(facts: CorrespondentFacts, settings: Settings) -> None:
+    lasting = dict.fromkeys((_WROTE, _LABELLED, _LABELLED_UNPROVEN), settings.correspondent_days)
+    lasting |= dict.fromkeys(_OF_MESSAGES, min(settings.correspondent_days, _MESSAGE_DAYS))
+    for kind, days in (lasting | {SPAM_RUN: SPAM_RUN_DAYS}).items():
+        facts.expire(kind, time.time() - days * _DAY)
+
+
+class Ties:
+    """What ties one message to the users for whom it has come. Raises StoreError."""
+
+    def __init__(
+        self,
+        facts: CorrespondentFacts,
+        label_of: Callable[[str, str], str | None],
+        delivery: Delivery,
+        envelope: Envelope,
+        users: Collection[str],
+        days: float,
+    ) -> None:
+        self._label_of = label_of
+        self._delivery = delivery
+        self._author = _plain(delivery.authors[0]) if len(delivery.authors) == 1 else ""
+        self._vouching = _vouching_organisations(delivery, envelope)
+        self._claimed = _claimed_recipients(delivery, envelope)
+        asked = set(self._relevant(list(users)[:_MOST_USERS]))
+        self._known = facts.find(asked, time.time() - days * _DAY)
+        site_label, labelled_at = self._last_label("")
+        self._site_junked_at = labelled_at * (site_label == "spam")
+
+    def of(self, user: str) -> Override | None:
+        """The last word is the user's: mail that they junked outweighs all that came before."""
+        label, labelled_at = self._last_label(user)
+        junked_at = max(self._site_junked_at, labelled_at * (label == "spam"))
+        answer = "bounce" if self._delivery.failed_recipients else "reply"
+        ties = [(answer, self._answered_at(quoted, user)) for quoted in self._delivery.quoted_ids]
+        if self._delivery.proven:
+            ties.append(("correspondent", self._at(_WROTE, user, self._author)))
+            ties.append(("rescued sender", labelled_at * (label == "ham")))
+        kind = next((kind for kind, at in ties if at > junked_at), None)
+        return Override(kind, "ham", self._author) if kind else None
+
+    def _relevant(self, users: list[str]) -> Iterator[Fact]:
+        for user in (*users, ""):
+            yield from (
+                (kind, user, self._author) for kind in (_WROTE, _LABELLED, _LABELLED_UNPROVEN)
+            )
+        for quoted in self._delivery.quoted_ids:
+            yield _PUBLIC, quoted
+            yield from ((_FROM, quoted, user) for user in users)
+            yield from ((_TO, quoted, to) for to in (*users, self._author, *self._claimed))
+            yield from ((_TO_DOMAIN, quoted, domain) for domain in self._vouching)
+
+    def _answered_at(self, quoted: str, user: str) -> float:
+        """When the quoted message was sent, if this is a true answer to it for this user; or 0."""
+        sent_at = self._at(_FROM, quoted, user)
+        if not sent_at and user != self._author and not self._delivery.failed_recipients:
+            sent_at = self._at(_TO, quoted, user)  # a colleague's message, answered to all
+        grounds = [(_TO_DOMAIN, quoted, domain) for domain in self._vouching]
+        if self._delivery.proven:
+            grounds.append((_TO, quoted, self._author))
+        if (_PUBLIC, quoted) not in self._known:
+            grounds += [(_TO, quoted, address) for address in self._claimed]
+        return sent_at if any(fact in self._known for fact in grounds) else 0.0
+
+    def _last_label(self, user: str) -> tuple[str, float]:
+        """On mail from this author. Junking a forgery says nothing against the proven sender."""
+        notes = [
+            (note, kind)
+            for kind in (_LABELLED, _LABELLED_UNPROVEN)
+            for note in self._known.get((kind, user, self._author), ())
+        ]
+        for note, kind in sorted(notes, reverse=True):
+            label = self._label_of(note.label_id, user)
+            if label and not (label == "spam" and kind != _LABELLED and self._delivery.proven):
+                return label, note.at
+        return "", 0.0
+
+    def _at(self, *fact: str) -> float:
+        return self._known.get(fact, [Note(0.0, "")])[0].at
+
+
+def _vouching_organisations(delivery: Delivery, envelope: Envelope) -> set[str]:
+    """Those that have been shown to have sent or passed on the message."""
+    domains = [*delivery.signers, domain_of(delivery.proven)]
+    if delivery.spf == "pass":
+        domains.append(
+            domain_of(envelope.sender) if envelope.sender else domain_name(delivery.hello)
+        )
+    return set(map(organisation, filter(None, domains)))
+
+
+def _claimed_recipients(delivery: Delivery, envelope: Envelope) -> list[str]:
+    """Those for whom it claims to answer, unless a check says that it lies."""
+    if delivery.failed_recipients:
+        return list(map(_plain, delivery.failed_recipients))
+    if len(delivery.authors) != 1 or {delivery.dmarc, delivery.spf} & {"fail", "softfail"}:
+        return []
+    # With a sender of his own in the envelope, a forger would keep clear of the author's SPF.
+    (author,) = delivery.authors
+    if envelope.sender and _organisation_of(envelope.sender) != _organisation_of(author):
+        return []
+    return [_plain(author)]
+
+
+def _organisation_of(address: str) -> str:
+    return organisation(domain_of(address))
+
+
+def _plain(address: str) -> str:
+    """One spelling, without a +extension."""
+    local, _, domain = address.lower().rpartition("@")
+    return f"{local.partition('+')[0] or local}@{domain_name(domain) or domain}"

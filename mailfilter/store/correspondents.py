@@ -1,0 +1,85 @@
+"""Facts about who wrote to whom, kept as keyed hashes: they can be asked about, but not listed.
+
+The key is in the database too, so that backups and other hosts work. Whoever holds a copy can
+therefore still test a guess.
+"""
+
+import hashlib
+import secrets
+import time
+from collections.abc import Collection
+from typing import NamedTuple
+
+from mailfilter.store.database import Database
+
+Fact = tuple[str, ...]  # its kind, then its subjects
+
+_SECRET = "SELECT secret FROM correspondent_secret"
+
+
+class Note(NamedTuple):
+    at: float
+    label_id: str  # of the message whose label it rests on, or ''
+
+
+class CorrespondentFacts:
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    @property
+    def is_in_use(self) -> bool:
+        """Quick enough to ask for each message."""
+        return bool(self._database.watch(_SECRET))
+
+    def add(self, owner: str, facts: Collection[Fact], label_id: str = "") -> None:
+        """A fact that is known already becomes new again."""
+        with self._database.transaction():
+            if not self.is_in_use:
+                self._database.execute(
+                    "INSERT INTO correspondent_secret (secret) VALUES (?)", [secrets.token_hex(32)]
+                )
+            whose, *hashes = self._hashed([(owner,), *facts])
+            self._database.execute_many(
+                "INSERT INTO correspondents (fact, label_id, kind, owner, at)"
+                " VALUES (?, ?, ?, ?, ?) ON CONFLICT (fact, label_id)"
+                " DO UPDATE SET owner = excluded.owner, at = excluded.at",
+                [
+                    (number, label_id, fact[0], whose, time.time())
+                    for number, fact in zip(hashes, facts, strict=True)
+                ],
+            )
+
+    def find(self, facts: Collection[Fact], since: float) -> dict[Fact, list[Note]]:
+        """Those that are known, each with its notes, newest first."""
+        if not facts or not self.is_in_use:
+            return {}
+        asked = dict(zip(self._hashed(facts), facts, strict=True))
+        rows = self._database.query(
+            "SELECT fact, at, label_id FROM correspondents"
+            f" WHERE fact IN ({', '.join(map(str, asked))})"
+        )
+        found: dict[Fact, list[Note]] = {}
+        for number, at, label_id in sorted(rows, reverse=True):
+            if at >= since:
+                found.setdefault(asked[number], []).append(Note(at, label_id))
+        return found
+
+    def erase(self, owner: str, since: float = 0.0) -> None:
+        if self.is_in_use:
+            with self._database.transaction():
+                self._database.execute(
+                    "DELETE FROM correspondents WHERE owner = ? AND at >= ?",
+                    [*self._hashed([(owner,)]), since],
+                )
+
+    def expire(self, kind: str, before: float) -> None:
+        with self._database.transaction():
+            self._database.execute(
+                "DELETE FROM correspondents WHERE kind = ? AND at < ?", [kind, before]
+            )
+
+    def _hashed(self, facts: Collection[Fact]) -> list[int]:
+        key = self._database.watch(_SECRET)[0][0].encode()
+        texts = ("\n".join(fact).encode(errors="replace") for fact in facts)
+        digests = (hashlib.blake2b(text, key=key, digest_size=8).digest() for text in texts)
+        return [int.from_bytes(digest, signed=True) for digest in digests]
