@@ -22,6 +22,7 @@ def away_from_real_settings(tmp_path_factory):
         patch.setenv("MAILFILTER_CONFIG", str(folder / "empty.toml"))
         for name, value in NO_DNS.items():
             patch.setenv(name, value)
+        patch.setenv("MAIL_CONFIG", str(folder))  # as if this machine's Postfix had no main.cf
         patch.setenv("XDG_DATA_HOME", str(folder))
         yield
 

@@ -3,11 +3,13 @@
 Every failure is a SettingsError that names the address.
 """
 
+import grp
 import ipaddress
 import os
 import re
 import shutil
 import socket
+import stat
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -95,6 +97,16 @@ def admit_clients(sock: socket.socket) -> None:
         raise SettingsError(f"cannot listen on {Address.of(sock)}: {error.strerror}") from None
 
 
+def closed_folder(path: str, group: str) -> Path | None:
+    """A folder on the way to a socket through which the group may not pass."""
+    for folder in Path(path).resolve().parents:
+        found = folder.stat()
+        is_groups = found.st_gid == grp.getgrnam(group).gr_gid
+        if not found.st_mode & (stat.S_IXGRP if is_groups else stat.S_IXOTH):
+            return folder
+    return None
+
+
 def _bind_port(address: Address) -> socket.socket:
     choices = socket.getaddrinfo(address.host, address.port, type=socket.SOCK_STREAM)
     family, *_, name = min(choices)  # IPv4 first, as most clients of "localhost" expect
@@ -116,11 +128,20 @@ def _bind_path(path: Path, group: str, mode: int) -> socket.socket:
     if group:
         try:
             shutil.chown(path, group=group)
+            _let_group_pass(path.parent, group)
         except (LookupError, PermissionError) as error:
             path.unlink()
             raise SettingsError(f"cannot give {path} to socket_group {group}: {error}") from None
     sock.listen(BACKLOG)  # at once, or a second daemon would take it for a leftover
     return sock
+
+
+def _let_group_pass(folder: Path, group: str) -> None:
+    """Through a private folder, such as the database's. It cannot list it, nor open its files."""
+    mode = stat.S_IMODE(folder.stat().st_mode)
+    if not mode & 0o067:
+        shutil.chown(folder, group=group)
+        folder.chmod(mode | stat.S_IXGRP)
 
 
 def _is_served(path: Path) -> bool:

@@ -13,6 +13,7 @@ from typing import Any
 from mailfilter.errors import SettingsError
 from mailfilter.settings import Settings
 
+_RUN_FOLDER = Path("/run/mailfilter")
 SYSTEM_FILE = Path("/etc/mailfilter/mailfilter.toml")
 
 _PREFIX = "MAILFILTER_"
@@ -69,7 +70,10 @@ def beside_database(settings: Settings, suffix: str) -> Path:
     """The default place of a socket, spool or token, so that two sites never share one."""
     if not is_url(settings.db):
         return Path(settings.db + suffix)
-    return _data_folder() / (hashlib.sha256(settings.db.encode()).hexdigest()[:12] + suffix)
+    # Other accounts look for the socket too, and each has a data folder of its own.
+    is_shared = suffix == ".sock" and settings.socket_group and _RUN_FOLDER.is_dir()
+    folder = _RUN_FOLDER if is_shared else _data_folder()
+    return folder / (hashlib.sha256(settings.db.encode()).hexdigest()[:12] + suffix)
 
 
 def displayed(settings: Settings) -> dict[str, Any]:

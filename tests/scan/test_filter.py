@@ -1,12 +1,18 @@
+import grp
+import multiprocessing
+import os
 import re
 import subprocess
+import tempfile
+from pathlib import Path
 
 import pytest
 
 from mailfilter.mail.reader import read
 from tests.scan.site import HAM, SPAM, locked
+from tests.support import needs
 from tests.support.command import COMMAND, run, run_process
-from tests.support.daemon import wait_until
+from tests.support.daemon import Daemon, wait_until
 from tests.support.mails import message
 
 UNSURE = (
@@ -32,6 +38,26 @@ def test_the_output_is_the_same_with_and_without_a_daemon(site, lone_db):
     assert output == filtered(lone_db, raw + b"X-Spam-Flag: body\n" * 50_000)
     ours = re.match(rb"From .*\n((?:X-.*\n)+)", output)[1]
     assert output.replace(ours, b"") == raw + b"X-Spam-Flag: body\n" * 50_000
+
+
+def test_socket_group_reaches_the_daemon_but_not_its_database(site):
+    def as_a_member():
+        os.setgroups([])
+        os.setgid(grp.getgrnam("mail").gr_gid)
+        os.setuid(65534)
+        assert not os.access(db, os.R_OK) and not os.access(db.parent, os.R_OK)
+        assert filtered(db, SPAM, env={"MAILFILTER_CONFIG": os.devnull}) == expected
+
+    needs.root("to act as another account")
+    with tempfile.TemporaryDirectory() as private:
+        site.store.database.backup(db := Path(private, "site.db"))
+        with Daemon(db, "spamd", socket_group="mail") as daemon:
+            assert (expected := filtered(db, SPAM)).startswith(b"X-Mailfilter-Verdict: spam")
+            member = multiprocessing.get_context("fork").Process(target=as_a_member)
+            member.start()
+            member.join()
+            assert member.exitcode == 0
+            assert "cannot reach" not in daemon.log
 
 
 def test_with_a_daemon_the_model_is_not_loaded(site):

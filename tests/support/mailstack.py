@@ -104,7 +104,8 @@ class MailStack:
         if not self.path("/var/spool/postfix/active").exists():
             self.make_folder("/var/spool/postfix")
             subprocess.run([postfix, "-c", file.parent, "check"], check=True)
-        programs = subprocess.check_output([postconf, "-h", "daemon_directory"], text=True).strip()
+        asked = [postconf, "-c", file.parent, "-h", "daemon_directory"]
+        programs = subprocess.check_output(asked, text=True).strip()
         self._start("postfix", [f"{programs}/master", "-c", file.parent], "daemon started")
 
     def start_dovecot(self, added="", with_recipe=True):

@@ -20,7 +20,7 @@ from multiprocessing.process import BaseProcess
 from typing import NamedTuple
 
 from mailfilter.errors import MailfilterError, SettingsError
-from mailfilter.servers.addresses import Address, bound
+from mailfilter.servers.addresses import Address, bound, closed_folder
 from mailfilter.servers.daemon import START_AGAIN
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.scanning.replies import ShuttingDown, reply_for
@@ -88,10 +88,13 @@ class Supervisor:
             self._remark = f"`mailfilter filter` will not be served by this daemon: {error}"
 
     def _announce(self) -> None:
+        group = self._settings.socket_group
         for name, sock in self._sockets.items():
+            address = Address.of(sock)
             if name != "private":
-                protocol = "smtp" if name == "listen" else name
-                log.info("listening for %s on %s", protocol, Address.of(sock))
+                log.info("listening for %s on %s", "smtp" if name == "listen" else name, address)
+            if group and address.path and (folder := closed_folder(address.path, group)):
+                log.warning("socket_group %s cannot reach %s through %s", group, address, folder)
         if self._remark:
             log.info(self._remark)
         count = self._settings.workers
@@ -132,18 +135,25 @@ class Supervisor:
     def _start_first(self) -> str:
         """One goes ahead, so that the database is migrated and the loops are compiled once."""
         problem, self._is_first = self._start([0]), False
-        if problem != START_AGAIN:
-            return problem
-        process, pipe = self._workers.pop(0)
-        pipe.close()
-        process.join()
-        return self._start([0])
+        return self._start([0]) if problem == START_AGAIN else problem
 
     def _start(self, numbers: Iterable[int]) -> str:
+        """One that fails is dropped at once, or it would refuse the settings that mend it."""
+        started, problem = {}, ""
         try:
-            return self._problem([self._fork(n) for n in numbers if not self._stopping])
+            for number in numbers:
+                if not self._stopping:
+                    started[number] = self._fork(number)
         except OSError as error:
-            return f"cannot start a worker: {error.strerror}"
+            problem = f"cannot start a worker: {error.strerror}"
+        for number, worker in started.items():
+            if answer := self._answer(worker):
+                del self._workers[number]
+                worker.pipe.close()
+                worker.process.kill()
+                worker.process.join()
+            problem = problem or answer
+        return problem
 
     def _fork(self, number: int) -> _Worker:
         ours, theirs = multiprocessing.Pipe()
@@ -188,21 +198,17 @@ class Supervisor:
         for worker in self._workers.values():
             with suppress(OSError):
                 worker.pipe.send(settings)
-        return self._problem(list(self._workers.values()))
+        answers = [self._answer(worker) for worker in self._workers.values()]
+        return next(filter(None, answers), "")
 
-    def _problem(self, workers: list[_Worker]) -> str:
-        """Wait for an answer from each; the first that is not ''."""
-        problem = ""
-        for worker in workers:
-            while not worker.pipe.poll(_POLL_SECONDS):
-                if self._stopping:
-                    return ""
-            try:
-                answer: str = worker.pipe.recv()
-            except (EOFError, OSError):
-                answer = "" if self._stopping else f"worker {worker.process.pid} ended abruptly"
-            problem = problem or answer
-        return problem
+    def _answer(self, worker: _Worker) -> str:
+        while not worker.pipe.poll(_POLL_SECONDS):
+            if self._stopping:
+                return ""
+        try:
+            return str(worker.pipe.recv())
+        except (EOFError, OSError):
+            return "" if self._stopping else f"worker {worker.process.pid} ended abruptly"
 
     def _stop_workers(self) -> None:
         _notify_systemd("STOPPING=1")
