@@ -3,7 +3,7 @@ PORT ?= 10025
 BIN := .venv/bin
 TRIAL := $(BIN)/mailfilter --db .run/mailfilter.db
 
-.PHONY: run test lint benchmarks clean
+.PHONY: run test lint benchmarks deb test-deb clean
 
 run: .venv/.product
 	@echo "Training on the bundled sample. The first run also compiles, for half a minute."
@@ -30,8 +30,15 @@ lint: .venv/.lint
 benchmarks: .venv/.test .venv/.benchmarks
 	$(BIN)/python -m benchmarks.publish
 
+deb: $(BIN)/pip
+	rm -f dist/mailfilter_*.deb
+	PIP=$(BIN)/pip packaging/build-deb
+
+test-deb: deb
+	PIP=$(BIN)/pip packaging/test-deb dist/mailfilter_*.deb
+
 clean:
-	rm -rf .venv .run
+	rm -rf .venv .run dist
 
 $(BIN)/pip:
 	$(PYTHON) -m venv .venv

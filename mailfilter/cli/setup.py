@@ -9,10 +9,11 @@ from typing import TYPE_CHECKING
 import click
 
 from mailfilter.cli.invocation import Invocation
-from mailfilter.cli.output import printable
-from mailfilter.errors import InputError
+from mailfilter.cli.output import printable, with_progress
 
 if TYPE_CHECKING:
+    from pathlib import Path
+
     from mailfilter.setup.files import Files
     from mailfilter.setup.installer import Installer
 
@@ -26,8 +27,9 @@ if TYPE_CHECKING:
     help="Judge and log, but touch no mail; or start filtering.  [default: as it is]",
 )
 @click.option("--no-train", is_flag=True, help="Do not learn from the mailboxes that are found.")
-@click.option("--refresh", is_flag=True, help="Only bring installed hooks up to this version.")
+@click.option("--refresh", is_flag=True, help="Only update the hooks, and restart the daemon.")
 @click.option("--undo", is_flag=True, help="Put the configuration back. The database stays.")
+@click.option("--remove", is_flag=True, help="The same, and take a milter added by hand out too.")
 @click.pass_obj
 def setup_command(
     invocation: Invocation,
@@ -37,14 +39,15 @@ def setup_command(
     no_train: bool,
     refresh: bool,
     undo: bool,
+    remove: bool,
 ) -> None:
     """Wire the filter into this machine's Postfix and Dovecot. Safe to repeat.
 
     It shows the changes, asks if it has a terminal, starts the daemon, trains a new model from
     the mailboxes that it finds, and checks the result as doctor does.
     """
-    if sum((shadow is not None, refresh, undo)) > 1:
-        raise click.UsageError("--shadow, --refresh and --undo exclude one another")
+    if sum((shadow is not None, refresh, undo, remove)) > 1:
+        raise click.UsageError("--shadow, --refresh, --undo and --remove exclude one another")
     installer = _installer(invocation)
 
     def agreed(*steps: Files) -> bool:
@@ -53,12 +56,10 @@ def setup_command(
             yes or not sys.stdin.isatty() or click.confirm("Go on?", abort=True)
         )
 
-    if undo:
-        if not installer.record.path.exists():
-            click.echo("There is nothing to undo: setup has not run here.")
-        elif agreed(installer.record.originals()):
-            installer.undo()
-            click.echo("Undone. The database, with all that was learned, stays.")
+    if undo or remove:
+        if agreed(originals := installer.originals(without_earlier_install=remove)):
+            installer.restore(originals)
+            click.echo("Done. The database, with all that was learned, stays.")
     elif refresh:
         if agreed(hooks := installer.refreshed_hooks()):
             installer.refresh(hooks)
@@ -67,7 +68,9 @@ def setup_command(
         mailboxes = [] if no_train else _mailboxes(installer)
         if mailboxes:
             others = f" and {len(mailboxes) - 1} more" * (len(mailboxes) > 1)
-            click.echo(f"Unless the model is trained, learn from {printable(mailboxes[0])}{others}")
+            click.echo(
+                f"Unless the model is trained, learn from {printable(str(mailboxes[0]))}{others}"
+            )
         if agreed(own, wiring):
             installer.start_daemon(own)
             _train(invocation, mailboxes)
@@ -90,10 +93,10 @@ def _installer(invocation: Invocation) -> Installer:
     return Installer(machine, click.echo)
 
 
-def _mailboxes(installer: Installer) -> list[str]:
+def _mailboxes(installer: Installer) -> list[Path]:
     from mailfilter.setup.mailboxes import find_mailboxes
 
-    return list(map(str, find_mailboxes(installer.dovecot))) if installer.dovecot else []
+    return find_mailboxes(installer.dovecot) if installer.dovecot else []
 
 
 def _show(*steps: Files) -> None:
@@ -103,15 +106,15 @@ def _show(*steps: Files) -> None:
     click.echo("\n".join(map(printable, lines)) or "No file needs to change.")
 
 
-def _train(invocation: Invocation, mailboxes: list[str]) -> None:
-    from mailfilter.cli.train import train_command
+def _train(invocation: Invocation, mailboxes: list[Path]) -> None:
+    from mailfilter.parallel import cores
+    from mailfilter.setup.mailboxes import sorted_mail
 
-    if not mailboxes or invocation.spam_filter().is_mature:
+    if not mailboxes or (spam_filter := invocation.spam_filter()).is_mature:
         return
-    try:
-        click.get_current_context().invoke(train_command, mailbox=mailboxes, jobs=2)
-    except InputError as error:
-        click.echo(f"Nothing was learned: {printable(str(error))}")
+    mail = sorted_mail(mailboxes, spam_filter.settings, lambda line: click.echo(printable(line)))
+    training = spam_filter.train(with_progress(mail, "Learning"), processes=min(cores(), 4))
+    click.echo(f"Learned {training.spam} spam and {training.ham} ham.")
 
 
 def _check() -> None:

@@ -67,13 +67,6 @@ class Dovecot:
         path = self.scripts / script
         return is_loaded and path.exists() and any(str(path) in value for value in own.values())
 
-    def special_uses(self) -> dict[str, list[str]]:
-        """By folder name, such as `\\Junk` for Spam."""
-        return {
-            key[-2].partition(" ")[2].strip('"'): re.findall(r"\\\w+", uses)
-            for key, uses in self.named("special_use", "namespace").items()
-        }
-
     def has_system_users(self) -> bool:
         drivers = self.named("driver", "userdb").values()
         return "passwd" in drivers or ("userdb passwd", "") in self.settings

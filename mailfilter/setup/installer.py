@@ -31,7 +31,7 @@ class Installer:
             removers = dict.fromkeys((self.postfix.main_cf, self.postfix.master_cf), remover)
         if self.dovecot:
             removers[self.dovecot.file.resolve()] = lambda text, _: text.replace(INCLUDE, "")
-        self._shared_files = list(removers)
+        self._removers = removers  # one for each file that is the site's own
         self.record = UndoRecord(machine.settings_file.with_name("setup-undo.json"), removers)
 
     def plan(self, shadow: bool | None) -> tuple[Files, Files]:
@@ -43,7 +43,7 @@ class Installer:
                 f"there is no Postfix in {machine.path('/etc/postfix')}; docs/deployment.md"
                 " covers other mail servers"
             )
-        originals = {path: self.record.without_us(path) for path in self._shared_files}
+        originals = {path: self.record.without_us(path) for path in self._removers}
         own = {machine.settings_file.resolve(): file, **self._service.files()}
         wiring = dict(dovecot_files(machine, dovecot, originals, self.settings) if dovecot else {})
         if postfix and self.settings.milter:
@@ -58,14 +58,13 @@ class Installer:
             self._restart_daemon()
 
     def wire(self, changes: Files) -> None:
-        if changes:
-            try:
-                with self._or_else_restoring(changes):
-                    self.record.apply(changes)
-                    self._reload_servers()
-            except SetupError:
+        try:
+            with self._or_else_restoring(changes):
+                self.record.apply(changes)
                 self._reload_servers()
-                raise
+        except SetupError:
+            self._reload_servers()
+            raise
 
     def refreshed_hooks(self) -> Files:
         """After an upgrade: those scripts and hooks that are installed and out of date."""
@@ -78,24 +77,30 @@ class Installer:
         if changes and self.dovecot:
             self.record.apply(changes)
             self.dovecot.compile_scripts()
+        if self._service.is_running():
+            self._restart_daemon()
 
-    def undo(self) -> None:
-        """Postfix lets go first, and the daemon stops only if nothing calls it any more."""
-        originals = files.changed(self.record.originals())
-        shared = {path: originals[path] for path in self._shared_files if path in originals}
-        was_installed = self.record.without_us(self._service.own_unit)
-        _write_all(shared)
-        if self.postfix:
-            self.postfix.reload()
-        if not was_installed:
+    def originals(self, without_earlier_install: bool) -> Files:
+        originals = dict(self.record.originals())
+        for path, remove in self._removers.items() if without_earlier_install else ():
+            if file := self.record.without_us(path):
+                originals[path] = file._replace(text=remove(file.text, ""))
+        return files.changed(originals)
+
+    def restore(self, originals: Files) -> None:
+        """Postfix lets go first, and the daemon stops only if Postfix calls it no more."""
+        _write_all({path: originals[path] for path in self._removers if path in originals})
+        if postfix := Postfix.find(self._machine):
+            postfix.reload()
+        if postfix and postfix.calls(self.settings):
+            self._say("Postfix called mailfilter before setup ran, so the daemon keeps running.")
+        else:
             self._service.stop()
         _write_all(originals)
         self._reload_servers()
+        self.record.discard()
         if self._service.has_systemd:
             run("systemctl", "daemon-reload")
-        self.record.discard()
-        if was_installed:
-            self._say("mailfilter was installed before setup ran, and that install stays wired in.")
 
     def _restart_daemon(self) -> None:
         if not self._service.restart(partial(daemon_answers, self.settings)):

@@ -1,10 +1,17 @@
-"""Find the folders in which Dovecot keeps its users' mail."""
+"""Find the mail that Dovecot's users have sorted already."""
 
 import glob
+import itertools
 import pwd
 import re
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from mailfilter.errors import InputError
+from mailfilter.mail.inputs.interleaving import interleaved
+from mailfilter.mail.inputs.mailbox import read_mailbox
+from mailfilter.mail.inputs.sources import LABELS, Labelled
+from mailfilter.settings import Settings
 from mailfilter.setup.dovecot import Dovecot
 
 _HOME = re.compile(r"^~|%h|%\{home\}")
@@ -27,6 +34,21 @@ def find_mailboxes(dovecot: Dovecot) -> list[Path]:
     found = {Path(path) for pattern in patterns for path in glob.glob(pattern)}  # noqa: PTH207
     # Root reads them, so a link would let its maker have another's files learned.
     return sorted(path for path in found if path.is_dir() and not path.is_symlink())
+
+
+def sorted_mail(
+    mailboxes: list[Path], settings: Settings, say: Callable[[str], None]
+) -> Iterator[Labelled]:
+    """All accounts together, with the classes evenly mixed. One that cannot be read is named."""
+    accounts = []
+    for path in mailboxes:
+        try:
+            accounts.append(read_mailbox(str(path), lambda folder: None, settings))
+        except InputError as error:
+            say(f"Passed over {error}")
+    mail = {label: itertools.chain(*(piles[label] for piles in accounts)) for label in LABELS}
+    sizes = {label: sum(piles[label].size for piles in accounts) for label in LABELS}
+    return interleaved(mail, sizes)
 
 
 def _pattern(template: str) -> str:

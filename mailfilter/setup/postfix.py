@@ -34,7 +34,8 @@ class Listener(NamedTuple):
     def is_way_back(self) -> bool:
         """Whether it takes mail back from a filter, as far as its options tell."""
         emptied = "" in map(self.overrides.get, ("content_filter", "smtpd_milters"))
-        return emptied and not (self.is_for_users or _PORT_25.fullmatch(self.name))
+        unchecked = "no_unknown_recip" in self.overrides.get("receive_override_options", "")
+        return (emptied or unchecked) and not (self.is_for_users or _PORT_25.fullmatch(self.name))
 
     @property
     def address(self) -> Address:
@@ -85,20 +86,37 @@ class Postfix:
         ports = {f":{each.address.port}" for each in self.inbound_listeners()}
         return bool(settings.listen and ports) and all(map(settings.upstream.endswith, ports))
 
-    def value(self, name: str, listener: Listener) -> str:
-        return listener.overrides.get(name, self.settings.get(name, ""))
+    def transports(self) -> list[str]:
+        """How it hands over the mail of the kind of user that it has."""
+        if self.settings["virtual_mailbox_domains"] or not self.settings["mydestination"]:
+            return [self.settings["virtual_transport"]]
+        local = ("local_transport", "mailbox_transport", "mailbox_command")
+        return [self.settings[name] for name in local]
 
-    def names_milter(self, milters: str, address: str) -> bool:
-        ours = Address.parse(address)
-        for kind, place in re.findall(r"\b(unix|local|inet):([^\s,}]+)", milters):
-            if kind != "inet":
-                path = Path(self.settings["queue_directory"], place)
-                # Postfix in a chroot takes an absolute path from its queue folder too.
-                if ours.path in (str(path), self.settings["queue_directory"] + place):
-                    return True
-            elif ours.port and place.endswith(f":{ours.port}"):
-                return True
-        return False
+    def calls(self, settings: Settings, everywhere: bool = False) -> bool:
+        """Whether mail from outside passes through us: at any listener, or at every one."""
+        if self.stands_behind(settings) or self._names(" ".join(self.transports()), settings.lmtp):
+            return True
+        answers = [self._calls_at(listener, settings) for listener in self.inbound_listeners()]
+        return any(answers) and (all(answers) or not everywhere)
+
+    def _calls_at(self, listener: Listener, settings: Settings) -> bool:
+        own = self.settings | listener.overrides
+        if self._names(f"{own['smtpd_proxy_filter']} {own['content_filter']}", settings.listen):
+            return True
+        has_milters = "no_milters" not in own["receive_override_options"]
+        return has_milters and self._names(own["smtpd_milters"], settings.milter)
+
+    def _names(self, value: str, address: str) -> bool:
+        """Whether a list of milters, a filter or a transport has this address of ours."""
+        if not address:
+            return False
+        ours, queue = Address.parse(address), self.settings["queue_directory"]
+        if not ours.path:
+            return bool(re.search(rf":{ours.port}\b", value))
+        # In a chroot, an absolute path starts from the queue folder too.
+        places = re.findall(r"\b(?:unix|local):([^\s,}]+)", value)
+        return any(ours.path in (str(Path(queue, place)), queue + place) for place in places)
 
     def with_milter(self, originals: Files, settings: Settings) -> Files:
         """main.cf and master.cf, given as they would be without us, with our milter last."""
@@ -128,15 +146,13 @@ class Postfix:
     def _add_milter(self, settings: Settings) -> None:
         entry, written = self._entry(settings), _pairs(self._postconf() + self._postconf("-P"))
         listeners = self.listeners()
-        if not self.names_milter(self.settings["smtpd_milters"], settings.milter):
+        if not self._names(self.settings["smtpd_milters"], settings.milter):
             self._edit("-e", "smtpd_milters", written["smtpd_milters"], entry)
         for listener in listeners:
             key, own = f"{listener.name}/smtpd_milters", listener.overrides.get("smtpd_milters")
             follows_main_cf = own is None or "smtpd_milters" in written[key]
             if not (
-                follows_main_cf
-                or listener.is_way_back
-                or self.names_milter(own or "", settings.milter)
+                follows_main_cf or listener.is_way_back or self._names(own or "", settings.milter)
             ):
                 self._edit("-P", key, written[key], entry)
         if _LOGIN_MACRO not in self.settings["milter_mail_macros"]:

@@ -14,7 +14,7 @@ from typing import Any
 
 from mailfilter.errors import SetupError
 from mailfilter.setup.files import File, Files
-from mailfilter.setup.machine import Machine, run, wait_for
+from mailfilter.setup.machine import Machine, run, succeeds, wait_for
 
 ACCOUNT = "mailfilter"
 _UNITS = ("mailfilter.service", "mailfilter-backup.service", "mailfilter-backup.timer")
@@ -29,14 +29,14 @@ class Service:
         self._machine = machine
         self.has_systemd = machine.path("/run/systemd/system").is_dir()
         self.log = machine.path("/var/log/mailfilter.log")  # without systemd
-        self.own_unit = machine.path(f"/etc/systemd/system/{_UNITS[0]}")  # not a package's
+        self._own_unit = machine.path(f"/etc/systemd/system/{_UNITS[0]}")  # not a package's
         self._pid_file = machine.path("/run/mailfilter.pid")
-        self._is_packaged = machine.path(f"/lib/systemd/system/{_UNITS[0]}").exists()
+        self._is_packaged = machine.path(f"/usr/lib/systemd/system/{_UNITS[0]}").exists()
         self._command = [_PACKAGED] if self._is_packaged else [sys.executable, "-m", "mailfilter"]
 
     def files(self) -> Files:
         machine, link = self._machine, self._machine.path(_LINK)
-        places = {self.own_unit.with_name(unit): unit for unit in _UNITS}
+        places = {self._own_unit.with_name(unit): unit for unit in _UNITS}
         if self._is_packaged:
             # What an install from a checkout left would hide the package's own.
             program = {link: File(_PACKAGED, is_link=True)} if link.is_symlink() else {}
@@ -69,7 +69,8 @@ class Service:
                     )
                     Path(path).chmod(int(mode, 8))
         try:
-            if self.has_systemd and self._command[0].startswith(("/home/", "/root/")):
+            is_confined = self.has_systemd and not self._machine.is_private
+            if is_confined and self._command[0].startswith(("/home/", "/root/")):
                 raise SetupError("the service cannot see home folders")
             run(*self._command, "--version", **self._as_account())
         except (SetupError, PermissionError) as error:
@@ -108,15 +109,20 @@ class Service:
                 raise SetupError(f"the daemon did not start; {self.log} says why")
         return True
 
-    def stop(self) -> None:
+    def is_running(self) -> bool:
         if self.has_systemd:
+            return succeeds("systemctl", "is-active", _UNITS[0])
+        return bool(self._pid())
+
+    def stop(self) -> None:
+        if self.has_systemd and (self._is_packaged or self._own_unit.exists()):
             run("systemctl", "disable", "--now", *_ENABLED)
-        elif pid := self._running():
+        elif pid := self._pid():
             os.kill(pid, signal.SIGTERM)
-            wait_for(lambda: not self._running(), _STOP_SECONDS)
+            wait_for(lambda: not self._pid(), _STOP_SECONDS)
         self._pid_file.unlink(missing_ok=True)
 
-    def _running(self) -> int:
+    def _pid(self) -> int:
         """The daemon that we started without systemd, or 0. Its number may have been reused."""
         with suppress(OSError, ValueError):
             pid = int(self._pid_file.read_text())

@@ -16,6 +16,7 @@ from imapclient import imap_utf7
 
 from mailfilter.errors import SetupError
 from mailfilter.mail.gtube import GTUBE
+from mailfilter.mail.inputs.accounts import dovecot_special_uses
 from mailfilter.mail.inputs.folders import FolderRoles
 from mailfilter.servers.addresses import Address
 from mailfilter.service.checkup import Finding
@@ -111,8 +112,8 @@ class _Trial:
             return Finding(
                 _FILED, "problem", "it arrived without our verdict", "run mailfilter setup"
             )
-        uses = {_steps(name): found for name, found in self._dovecot.special_uses().items()}
-        if FolderRoles(uses, self._settings).role_of(_steps(folder)).label != "spam":
+        roles = FolderRoles(dovecot_special_uses(), self._settings)
+        if roles.role_of(tuple(re.split(r"[./]", folder))).label != "spam":
             detail = f"it has our verdict, but Dovecot put it in {folder}"
             return Finding(_FILED, "problem", detail, _READ_DOVECOTS_LOG)
         return Finding(_FILED, "ok", f"we called it spam, and Dovecot filed it in {folder}")
@@ -157,7 +158,3 @@ class _Trial:
             return False
         with lesson.open("rb") as file:
             return self._id.encode() in file.read(1 << 16)
-
-
-def _steps(folder: str) -> tuple[str, ...]:
-    return tuple(re.split(r"[./]", folder))

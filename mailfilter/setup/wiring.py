@@ -1,18 +1,16 @@
 """Check that Postfix calls us, and that Dovecot files spam and reports moves. Changes nothing."""
 
-import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from mailfilter.errors import SetupError
-from mailfilter.servers.addresses import Address
 from mailfilter.service.checkup import Finding
 from mailfilter.settings import Settings
 from mailfilter.setup import files
 from mailfilter.setup.dovecot import Dovecot
 from mailfilter.setup.dovecot_recipe import scripts_and_hooks
 from mailfilter.setup.machine import Machine
-from mailfilter.setup.postfix import Listener, Postfix
+from mailfilter.setup.postfix import Postfix
 
 _SETUP = "run mailfilter setup"
 
@@ -38,50 +36,14 @@ def check_wiring(machine: Machine, settings: Settings) -> Iterator[Finding]:
 
 
 def _calls_us(postfix: Postfix, settings: Settings) -> Finding:
-    if settings.lmtp and _names(" ".join(_transports(postfix)), settings.lmtp, postfix):
-        return Finding("postfix", "ok", "it delivers through our LMTP listener")
-    listeners = postfix.inbound_listeners()
-    if postfix.stands_behind(settings):
-        return Finding("postfix", "ok", "it stands behind our proxy")
-    passed_by = [each.name for each in listeners if not _is_filtered(postfix, each, settings)]
-    if listeners and not passed_by:
-        return Finding("postfix", "ok", "it calls us for mail from outside")
-    detail = f"it does not call us for mail that arrives at {', '.join(passed_by) or 'port 25'}"
-    return Finding(
-        "postfix", "problem", detail, _SETUP if settings.milter else "see docs/deployment.md"
-    )
-
-
-def _is_filtered(postfix: Postfix, listener: Listener, settings: Settings) -> bool:
-    filters = " ".join(postfix.value(n, listener) for n in ("smtpd_proxy_filter", "content_filter"))
-    if settings.listen and _names(filters, settings.listen, postfix):
-        return True
-    return (
-        bool(settings.milter)
-        and "no_milters" not in postfix.value("receive_override_options", listener)
-        and postfix.names_milter(postfix.value("smtpd_milters", listener), settings.milter)
-    )
-
-
-def _names(text: str, address: str, postfix: Postfix) -> bool:
-    ours = Address.parse(address)
-    return (
-        postfix.names_milter(text, address)
-        if ours.path
-        else bool(re.search(rf":{ours.port}\b", text))
-    )
-
-
-def _transports(postfix: Postfix) -> list[str]:
-    """How Postfix hands over the mail of the kinds of user that it has."""
-    theirs = postfix.settings
-    if theirs["virtual_mailbox_domains"] or not theirs["mydestination"]:
-        return [theirs["virtual_transport"]]
-    return [theirs[name] for name in ("local_transport", "mailbox_transport", "mailbox_command")]
+    if postfix.calls(settings, everywhere=True):
+        return Finding("postfix", "ok", "it passes mail from outside through us")
+    fix = _SETUP if settings.milter else "see docs/deployment.md"
+    return Finding("postfix", "problem", "it accepts mail from outside without calling us", fix)
 
 
 def _delivery_protocols(postfix: Postfix, settings: Settings) -> set[str]:
-    ways = " ".join(_transports(postfix))
+    ways = " ".join(postfix.transports())
     if "lmtp" in ways or settings.upstream.startswith("lmtp:"):
         return {"lmtp"}
     if "dovecot" in ways:

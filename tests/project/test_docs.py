@@ -24,7 +24,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 MANUAL = "\n".join(page.read_text() for page in PAGES)
 EXAMPLE_ID = "3f9a1c0b7e52d4a86b01c9e7"
 # These need a server or another host, or have a test of their own, so they are only parsed here.
-NOT_RUN = re.compile(r" (serve|doctor|demo)\b|://|marked\.csv|orders (new|corrections)")
+NOT_RUN = re.compile(r" (serve|setup|doctor|demo)\b|://|marked\.csv|orders (new|corrections)")
 
 
 def blocks(page, language):

@@ -3,6 +3,7 @@
 import mailbox
 import shutil
 import subprocess
+import sys
 from email import message_from_bytes
 
 import pytest
@@ -75,7 +76,7 @@ def site():
         try:
             yield site
         finally:
-            site.command("setup", "--undo")
+            site.command("setup", "--remove")
 
 
 def test_from_nothing_to_filtering_and_back(site):
@@ -158,6 +159,19 @@ def test_a_daemon_that_cannot_start_leaves_the_servers_alone(site):
     }
 
 
+def test_where_systemd_runs_it_is_given_the_service(site, monkeypatch):
+    stand_in = site.write("/tools/systemctl", f'#!/bin/sh\necho "$*" >>{site.root}/calls\n', 0o755)
+    monkeypatch.setenv("PATH", str(stand_in.parent), prepend=":")
+    site.make_folder("/run/systemd/system")
+    assert "start the daemon" in site.command("setup", status=1).stdout  # as the stand-in did not
+    unit = site.path("/etc/systemd/system/mailfilter.service")
+    assert f"ExecStart={sys.executable} -m mailfilter serve" in unit.read_text()
+    site.command("setup", "--undo")
+    calls = [line.split()[0] for line in site.path("/calls").read_text().splitlines()]
+    assert calls == ["daemon-reload", "enable", "restart", "disable", "daemon-reload"]
+    shutil.rmtree(site.path("/run/systemd"))
+
+
 def test_an_install_by_hand_is_upgraded_in_place_and_doctor_sees_each_part_go(trained_db):
     with Site() as site:
         site.set_up("milter", trained_db)
@@ -167,12 +181,12 @@ def test_an_install_by_hand_is_upgraded_in_place_and_doctor_sees_each_part_go(tr
         old = recipe.read_text().replace("verdict.sieve", "junk.sieve").replace("sieve_after", "#")
         recipe.write_text(old.replace("= **", "= *").replace(" APPEND", ""))
         hook = site.path("/usr/local/lib/mailfilter/mailfilter-feedback")
-        hook.write_text(hook.read_text() + "# older\n")
+        hook.write_text(hook.read_text() + "# outdated\n")
         main_cf = site.path("/etc/postfix/main.cf").read_text()
         found = site.doctor(status=1)
         assert (found["filing"], found["hooks"], found["moves"]) == ("warning", "warning", "ok")
         site.command("setup", "--refresh")
-        assert "older" not in hook.read_text()
+        assert "outdated" not in hook.read_text()
         try:
             site.command("setup")
             assert site.path("/etc/postfix/main.cf").read_text() == main_cf
@@ -190,4 +204,4 @@ def test_an_install_by_hand_is_upgraded_in_place_and_doctor_sees_each_part_go(tr
             found = site.doctor("--send-test", ALICE, status=1)
             assert {found[c] for c in ("postfix", "filing", "moves", "test: filed")} == {"problem"}
         finally:
-            site.command("setup", "--undo")
+            site.command("setup", "--remove")
