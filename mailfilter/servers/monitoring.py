@@ -21,6 +21,14 @@ from mailfilter.service.scanning.scanner import Scanner
 _Answer = TypeVar("_Answer")
 
 _DATABASE_SECONDS = 3.0
+# By name: the key in Metrics, and the help text.
+_COUNTERS = {
+    "scan_faults": ("faults", "Faults and time-outs in scanning"),
+    "unrecorded_decisions": ("unrecorded", "Decisions that the database could not take in time"),
+    "dns_faults": ("dns_faults", "Messages for which a DNS look-up failed"),
+    "ignored_dns_lists": ("ignored_lists", "Times that a broken DNS list was ignored"),
+    "outgoing_spam_runs": ("spam_runs", "Runs of spam sent by a login"),
+}
 
 
 async def start_monitoring(sock: socket.socket, scanner: Scanner) -> Listener:
@@ -35,7 +43,8 @@ async def start_monitoring(sock: socket.socket, scanner: Scanner) -> Listener:
 async def health_response(scanner: Scanner) -> web.Response:
     """Open to all, so it tells nothing of the mail or the set-up."""
     answers = await _from_database(scanner.spam_filter.store.rules.count) is not None
-    database = "down" if not answers else "unwritable" if scanner.recorder.trouble else "ok"
+    is_stuck = scanner.metrics.backlog().is_stuck
+    database = "down" if not answers else "unwritable" if is_stuck else "ok"
     healthy = database == "ok"
     report = {"status": "ok" if healthy else "degraded", "database": database}
     return web.json_response(report, status=200 if healthy else 503)
@@ -84,14 +93,8 @@ class _Snapshot(Collector):
             buckets=list(zip(map(floatToGoString, SECONDS_BUCKETS), counts, strict=True)),
             sum_value=self._total("seconds"),
         )
-        yield CounterMetricFamily(
-            "mailfilter_scan_faults", "Faults and time-outs in scanning", self._total("faults")
-        )
-        yield CounterMetricFamily(
-            "mailfilter_unrecorded_decisions",
-            "Decisions that the database could not take in time",
-            self._total("unrecorded"),
-        )
+        for name, (key, about) in _COUNTERS.items():
+            yield CounterMetricFamily(f"mailfilter_{name}", about, self._total(key))
 
 
 def _of_the_model(status: dict[str, Any]) -> Iterator[Metric]:

@@ -7,9 +7,11 @@ multi-process mode maps files instead, and a mapped file kills its writer when t
 
 import copy
 import itertools
+import math
 import mmap
+import time
 from bisect import bisect_left
-from typing import Self, get_args
+from typing import NamedTuple, Self, get_args
 
 from mailfilter.service.scanning.decision import UNFILTERED, Action
 
@@ -23,8 +25,18 @@ Key = tuple[str, ...] | float | str
 
 MESSAGE_KEYS = tuple(itertools.product(POSITIONS, VERDICTS, ACTIONS))
 _TOTALS = ("seconds", "faults", "unrecorded", "dns_faults", "ignored_lists", "spam_runs")
-_KEYS: tuple[Key, ...] = (*MESSAGE_KEYS, *SECONDS_BUCKETS, *_TOTALS)
+_OF_THE_BACKLOG = ("waiting", "waiting since", "failing")
+_KEYS: tuple[Key, ...] = (*MESSAGE_KEYS, *SECONDS_BUCKETS, *_TOTALS, *_OF_THE_BACKLOG)
 _COLUMNS = {key: column for column, key in enumerate(_KEYS)}
+_STUCK_SECONDS = 10  # longer than a correction or a step of training keeps the database
+
+
+class Backlog(NamedTuple):
+    """The decisions that wait to be stored."""
+
+    messages: int
+    since: float  # when the oldest was made; infinite if there is none
+    is_stuck: bool
 
 
 class Metrics:
@@ -45,5 +57,17 @@ class Metrics:
         self.add(SECONDS_BUCKETS[bisect_left(SECONDS_BUCKETS, seconds)])
         self.add("seconds", seconds)
 
+    def set_backlog(self, messages: int, since: float, is_failing: bool) -> None:
+        for key, value in zip(_OF_THE_BACKLOG, (messages, since, is_failing), strict=True):
+            self._table[self._row_start + _COLUMNS[key]] = value
+
+    def backlog(self) -> Backlog:
+        since = min(filter(None, self._of_each_worker("waiting since")), default=math.inf)
+        is_stuck = bool(self.total("failing")) or since < time.time() - _STUCK_SECONDS
+        return Backlog(int(self.total("waiting")), since, is_stuck)
+
     def total(self, key: Key) -> float:
-        return sum(self._table[_COLUMNS[key] :: len(_KEYS)])
+        return sum(self._of_each_worker(key))
+
+    def _of_each_worker(self, key: Key) -> "memoryview[float]":
+        return self._table[_COLUMNS[key] :: len(_KEYS)]

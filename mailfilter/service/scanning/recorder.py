@@ -36,6 +36,7 @@ class Recorder:
         self._lock = threading.Lock()
         self._has_work = threading.Event()
         self._closing = threading.Event()
+        self._report()  # over what a worker that died has left
         self._thread = threading.Thread(target=self._run, name="recorder", daemon=True)
         self._thread.start()
 
@@ -49,6 +50,7 @@ class Recorder:
             self._waiting.append((decision, envelope, time.time()))
             texts = decision.sample.view + envelope.recipients
             self._characters += _ROW_CHARACTERS + sum(map(len, texts))
+            self._report()
 
     def waiting(self, message_id: str) -> list[tuple[DecisionRow, Sample]]:
         """The decisions on a message that are not yet known to be stored, oldest first."""
@@ -72,12 +74,18 @@ class Recorder:
             closing = self._closing.wait(_RETRY_SECONDS if self.trouble else _GATHER_SECONDS)
             with self._lock:
                 batch, characters = self._waiting.copy(), self._characters
-            if batch and self._write(batch):
-                with self._lock:
+            is_done = batch and self._write(batch)
+            with self._lock:
+                if is_done:
                     del self._waiting[: len(batch)]
                     self._characters -= characters
                     if not self._waiting and not self._closing.is_set():
                         self._has_work.clear()
+                self._report()
+
+    def _report(self) -> None:
+        since = self._waiting[0][-1] if self._waiting else 0.0
+        self._metrics.set_backlog(len(self._waiting), since, bool(self.trouble))
 
     def _write(self, batch: list[_Waiting]) -> bool:
         """False when the batch is worth another try."""
