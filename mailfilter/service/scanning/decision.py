@@ -28,7 +28,7 @@ class Envelope(NamedTuple):
 class Override(NamedTuple):
     """Something that outranks the model's verdict."""
 
-    # allow rule, deny rule, listed client; or the sender's tie to the user: reply, bounce,
+    # GTUBE, allow rule, deny rule, listed client; or the sender's tie to the user: reply, bounce,
     # correspondent (the user has written to them) or rescued sender
     kind: str
     verdict: str

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from mailfilter.errors import MailfilterError, StoreError
+from mailfilter.mail.gtube import is_gtube
 from mailfilter.mail.raw_header import RawHeader
 from mailfilter.mail.reader import Message, read
 from mailfilter.mail.stamp import Raw
@@ -33,6 +34,7 @@ from mailfilter.settings import Settings
 
 _UNREAD = Message("", View())
 _NO_JUDGEMENT = Judgement("unsure", 0.0, 0.5)
+_GTUBE = Override("GTUBE", "spam")
 
 _log = logging.getLogger(__name__)
 
@@ -101,14 +103,15 @@ class Pipeline:
     def decide(self, message: Message, envelope: Envelope, user: str) -> Decision:
         """Judge and apply policy for one user, or ('') for the site.
 
-        A rule outranks a tie to the sender, that a listing's action, and that the model.
+        In order of rank: GTUBE, a rule, a tie to the sender, a listing's action, the model.
         """
         try:
             judgement, fault = self.spam_filter.judge(message.sample, user), ""
         except Exception as error:
             judgement, fault = _NO_JUDGEMENT, self.note_fault(error)
         ties: list[Override | None] = []
-        if not (override := self._rules.current().match(message.delivery, envelope)):
+        override = _GTUBE if is_gtube(message.view) else None
+        if not (override := override or self._rules.current().match(message.delivery, envelope)):
             override = listed_client(message.delivery, self.settings)
             if override or judgement.verdict != "ham":
                 ties = self._ties(message, envelope, user)
