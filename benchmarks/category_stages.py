@@ -17,7 +17,7 @@ from mailfilter.evaluation.category.measures import measure
 from mailfilter.evaluation.category.search import estimated_leave_one_out, exact_leave_one_out
 from mailfilter.evaluation.metrics import Contingency
 from mailfilter.features.documents.senses import choose_senses, senses_of
-from mailfilter.models.category.dataset import Dataset, terms_of
+from mailfilter.models.category.dataset import Dataset
 from mailfilter.models.category.model import CategoryModel
 from mailfilter.models.category.recipe import STRUCTURED_LEARNERS, Recipe, make_recipe
 
@@ -34,7 +34,14 @@ _STAGES = {
     "+ log-noise": {"weighting": "log-noise"},
     "+ hyperplane (the `bemore` preset)": {"learner": "hyperplane"},
 }
-_READING = ("features", "stemming", "tagger", "senses", "expansion")  # what the terms depend on
+_READING = (
+    "features",
+    "stemming",
+    "tagger",
+    "senses",
+    "expansion",
+    "names",
+)  # what the terms depend on
 _load = cache(load)
 
 
@@ -48,6 +55,7 @@ def ablation(corpora: Path) -> None:
         "First row with stems": first.changed(stemming="english"),
         "First row with 5,000 terms, global": first.changed(terms=5000),
         "The default": Recipe(),
+        "The default without the categories' names": Recipe(names=False),
         "The default without log-odds scaling": Recipe(log_odds=False),
         "The default with the multi-class SVM": Recipe(learner="multiclass"),
         "The default with the taxonomy SVM": Recipe(learner="taxonomy"),
@@ -56,7 +64,7 @@ def ablation(corpora: Path) -> None:
     @lru_cache(2 * len(_ABLATED))
     def counted(name: str, split: str, reading: Recipe) -> Dataset:
         documents = _load(corpora, name, split)
-        return Dataset.of(documents, terms_of(documents, reading))
+        return Dataset.of(documents, reading)
 
     def cell(name: str, recipe: Recipe) -> str:
         if recipe.learner in STRUCTURED_LEARNERS and name != "20news":
@@ -64,7 +72,7 @@ def ablation(corpora: Path) -> None:
         reading = Recipe(**{choice: getattr(recipe, choice) for choice in _READING})
         train, test = (counted(name, split, reading) for split in ("train", "test"))
         model = CategoryModel.fit_dataset(train, recipe)
-        given, _ = model.decide(model.scores(test.terms))
+        given, _ = model.decide(test.terms)
         return f"{100 * Contingency.of(test.truth, given).f1:.1f}"
 
     rows = [
@@ -110,10 +118,10 @@ def leave_one_out(corpora: Path) -> None:
     rows = []
     for kernel in ("linear", "polynomial", "rbf", "tanh"):
         recipe = make_recipe(kernel=kernel, log_odds=False)
-        data = Dataset.of(documents, terms_of(documents, recipe))
+        data = Dataset.of(documents, recipe)
         model, estimated = estimated_leave_one_out(data, recipe)
         tables = (
-            Contingency.of(data.truth, model.decide(scores)[0])
+            Contingency.of(data.truth, model.calibration.decide(scores)[0])
             for scores in (estimated, exact_leave_one_out(data, recipe))
         )
         rows.append([kernel, *(f"{100 * table.f1:.1f}" for table in tables)])

@@ -67,8 +67,7 @@ class Categorizer:
         from mailfilter.service import categories
 
         lesson = _document(document, 1, given.columns_from({}))._replace(arrival=time.time())
-        labels = "|".join(_labels(label, 1)) or "(none)"
-        categories.learn(self._store, self._name, labels, [lesson], self._user)
+        categories.learn(self._store, self._name, _labels(label, 1), [lesson], self._user)
         self._model = categories.repository(self._store).load(self._name)
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import sys
+from collections.abc import Iterator
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
@@ -32,6 +34,7 @@ if TYPE_CHECKING:
 
 _BATCH = 2000
 _STRONGEST = 10
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".xlsx", ".jsonl")
 _example_options = column_options("The column with the category.")
 
 
@@ -82,6 +85,7 @@ def train(
 @column_options()
 @user_option
 @json_option
+@click.option("--csv", "as_csv", is_flag=True, help="Print a table to correct and feed back.")
 @click.pass_obj
 def predict(
     invocation: Invocation,
@@ -90,20 +94,27 @@ def predict(
     columns: Columns,
     user: str | None,
     as_json: bool,
+    as_csv: bool,
 ) -> None:
     """Label each document of DATA, which may also be any SOURCE of mail."""
-    from mailfilter.mail.inputs.document_sources import read_documents
+    import csv
+
+    from mailfilter.mail.inputs.prediction_table import HEADER, prediction_row
     from mailfilter.service.categories import repository
 
+    if as_json and as_csv:
+        raise click.UsageError("give either --json or --csv")
     store, name = _locate(invocation, name, user)
-    model = repository(store).load(name)
-    documents = iter(
-        with_progress(chain(*map(partial(read_documents, columns=columns), sources)), "Predicting")
-    )
+    model, table = repository(store).load(name), csv.writer(sys.stdout)
+    documents = with_progress(_documents(sources, columns), "Predicting")
+    if as_csv:
+        table.writerow(HEADER)
     while batch := list(islice(documents, _BATCH)):
         for document, prediction in zip(batch, model.predict(batch), strict=True):
             if as_json:
                 print_json({"id": document.id} | prediction._asdict())
+            elif as_csv:
+                table.writerow(prediction_row(document, *prediction))
             else:
                 click.echo(f"{printable(str(document.id))}\t{_labels(prediction)}")
 
@@ -145,15 +156,20 @@ def evaluate(
     store, name = _locate(invocation, name, user)
     if folds:
         recipe = categories.recipe_for(store, name, **choices)
-        dataset = categories.dataset_of(store, _examples(invocation, data, columns), recipe)
+        documents = _examples(invocation, data, columns)
+        dataset = categories.dataset_of(store, documents, recipe)
         outcome = evaluation.cross_validate(dataset, recipe, folds)
         model, _ = CategoryModel.fit_scores(dataset, recipe)
     elif any(choice is not None for choice in choices.values()):
         raise click.UsageError("recipe options go with --folds; a stored model has its own")
     else:
         model = categories.repository(store).load(name)
-        outcome = evaluation.measure(model, _examples(invocation, data, columns, model.categories))
-    figures = outcome.figures() | {"strongest_terms": model.strongest_terms(_STRONGEST)}
+        documents = _examples(invocation, data, columns, model.categories)
+        outcome = evaluation.measure(model, documents)
+    figures = outcome.figures() | {
+        "strongest_terms": model.strongest_terms(_STRONGEST),
+        "misrouted": outcome.misrouted(documents),
+    }
     if report:
         category_report.write_report(report, name, outcome, figures)
     if as_json:
@@ -206,9 +222,9 @@ def search(
 
 @category_command.command()
 @click.argument("name")
-@click.argument("label")
+@click.argument("label", metavar="LABEL|TABLE")
 @click.argument("sources", metavar="[SOURCE]...", nargs=-1)
-@column_options()
+@_example_options
 @click.option("--id", "ids", metavar="ID", multiple=True, help="A message's X-Mailfilter-Id.")
 @user_option
 @json_option
@@ -225,19 +241,23 @@ def feedback(
 ) -> None:
     """Teach NAME at once that SOURCE has LABEL, which may be a new category.
 
-    For a multi-label model, LABEL lists all that apply, joined by commas.
+    LABEL "(none)" means no category. For a multi-label model, list all that apply, joined by
+    commas. Or give a TABLE alone, such as a corrected `predict --csv`: each row is learned.
     """
-    from mailfilter.mail.inputs.document_sources import message_document, read_documents
-    from mailfilter.service.categories import learn
+    from mailfilter.mail.inputs.document_sources import message_document
+    from mailfilter.service.categories import category_names, learn, learn_each
 
-    documents = list(
-        chain(*map(partial(read_documents, columns=columns), sources if sources or ids else ["-"]))
-    )
-    documents += [message_document(invocation.spam_filter().recall(key)) for key in ids]
-    if not documents:
-        raise InputError("the sources hold no documents")
-    owner = named_user(user, invocation.settings())
-    for key, before, after in learn(*_locate(invocation, name, user), label, documents, owner):
+    (store, name), owner = _locate(invocation, name, user), named_user(user, invocation.settings())
+    if label.lower().endswith(_TABLE_SUFFIXES) and not (sources or ids):
+        lessons = _examples(invocation, label, columns, category_names(store, name))
+        changes = learn_each(store, name, lessons, owner)
+    else:
+        documents = list(_documents(sources if sources or ids else ("-",), columns))
+        documents += [message_document(invocation.spam_filter().recall(key)) for key in ids]
+        if not documents:
+            raise InputError("the sources hold no documents")
+        changes = learn(store, name, label, documents, owner)
+    for key, before, after in changes:
         if as_json:
             print_json({"id": key, "before": before._asdict(), "after": after._asdict()})
         else:
@@ -301,6 +321,12 @@ def _locate(invocation: Invocation, name: str, user: str | None) -> tuple[Store,
     return store, name_in_use(store, name, named_user(user, invocation.settings()))
 
 
+def _documents(sources: tuple[str, ...], columns: Columns) -> Iterator[Document]:
+    from mailfilter.mail.inputs.document_sources import read_documents
+
+    return chain(*(read_documents(source, columns) for source in sources))
+
+
 def _examples(
     invocation: Invocation, data: str, columns: Columns, known: list[str] | None = None
 ) -> list[Document]:
@@ -314,11 +340,13 @@ def _examples(
 
 def _describe(summary: dict[str, Any]) -> str:
     kind = "multi-label" if summary["multi_label"] else "single-label"
-    reduction = f" (reduction factor {summary['reduction']:.3f})" if summary["reduction"] else ""
+    notes = f" (reduction factor {summary['reduction']:.3f})" if summary["reduction"] else ""
+    if summary.get("embedding"):
+        notes += f", with the embedding {summary['recipe']['embedding_model']}"
     return printable(
         f"{summary['name']}: {len(summary['categories'])} categories, {kind},"
         f" {counted(summary['examples'], 'example')},"
-        f" {counted(summary['corrections'], 'correction')}, {summary['terms']:,} terms{reduction}"
+        f" {counted(summary['corrections'], 'correction')}, {summary['terms']:,} terms{notes}"
     )
 
 

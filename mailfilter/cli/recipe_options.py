@@ -16,6 +16,11 @@ def _number(
 
 _POSITIVE = click.FloatRange(1e-6, 1e6)
 _OPTIONS = (
+    click.option(
+        "--embedding/--no-embedding", default=None, help="Blend in a sentence embedding (an extra)."
+    ),
+    click.option("--embedding-model", metavar="M", help="Its name on Hugging Face, or a folder."),
+    click.option("--names/--no-names", default=None, help="Learn from the categories' names too."),
     click.option("--preset", metavar="P", help="default, bemore or plain."),
     click.option("--features", metavar="F", help="Kinds of term, such as words+title+chars."),
     click.option("--weighting", metavar="W", help="tfidf, log-noise, counts or binary."),

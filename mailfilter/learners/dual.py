@@ -1,8 +1,8 @@
 """A linear margin learner solved by coordinate ascent in the dual (Hsieh et al. 2008).
 
-Each example owns a variable, alpha, and w is the sum of alpha y x. A visit sets one alpha to
-its best value. With the hinge loss the first pass is the online hyperplane, and later passes
-may take a step back; with the squared hinge, run to the end, it is LIBLINEAR's default SVM.
+Each example owns a variable, alpha, and w is its prior plus the sum of alpha y x. A visit sets one
+alpha to its best value. With the hinge loss the first pass is the online hyperplane, and later
+passes may take a step back; with the squared hinge, run to the end, it is LIBLINEAR's default SVM.
 """
 
 from typing import Any, NamedTuple
@@ -25,11 +25,13 @@ class Plane(NamedTuple):
     own_parts: Array | float = 0.0
 
 
-def fit_dual(matrix: Any, signs: Array, costs: Array, squared: bool, passes: int) -> Plane:
-    """Minimise |w|^2 / 2 + the sum of cost * loss over the rows of a float32 CSR matrix."""
+def fit_dual(
+    matrix: Any, signs: Array, costs: Array, squared: bool, passes: int, prior: Array | float = 0.0
+) -> Plane:
+    """Minimise |w - prior|^2 / 2 + the sum of cost * loss over rows of a float32 CSR matrix."""
     ridges = 0.5 / costs if squared else np.zeros(len(costs))
     limits = np.full(len(costs), np.inf) if squared else costs
-    weights = np.zeros(matrix.shape[1], np.float32)
+    weights = np.full(matrix.shape[1], prior, np.float32)
     bias, own_parts = _ascend(
         matrix.indptr, matrix.indices, matrix.data, signs, ridges, limits, passes, weights
     )

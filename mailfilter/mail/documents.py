@@ -11,6 +11,8 @@ from typing import Any, NamedTuple
 from mailfilter.mail.parsing.html.page import read_html
 from mailfilter.mail.view import MAX_TEXT, View
 
+NO_LABEL = "(none)"  # how people write that a document has no category
+
 _LONGEST_TITLE = 300
 _TITLE = re.compile(r"<title[^<>]{0,200}>([^<]{0,1000})", re.IGNORECASE)
 
@@ -64,8 +66,12 @@ def label_key(label: str) -> str:
 def unify_labels(
     documents: Sequence[Document], announce: Callable[[str], None], known: Iterable[str] = ()
 ) -> list[Document]:
-    """Spell each category one way: as it is `known`, or else as it is most often."""
+    """Spell each category one way: as it is `known`, or else as it is most often.
+
+    NO_LABEL is taken away.
+    """
     uses = Counter(label for document in documents for label in document.labels)
+    uses = Counter({label: count for label, count in uses.items() if label_key(label) != NO_LABEL})
     ranked = sorted(uses, key=lambda label: (uses[label], label == label_key(label), -len(label)))
     chosen = {label_key(label): label for label in [*ranked, *known]}
     spelling = {label: chosen[label_key(label)] for label in uses}
@@ -73,6 +79,8 @@ def unify_labels(
         if label != unified:
             announce(f"the label {label!r} is read as {unified!r}")
     return [
-        document._replace(labels=tuple(dict.fromkeys(map(spelling.__getitem__, document.labels))))
+        document._replace(
+            labels=tuple(dict.fromkeys(filter(None, map(spelling.get, document.labels))))
+        )
         for document in documents
     ]

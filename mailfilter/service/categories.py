@@ -10,14 +10,15 @@ from dataclasses import asdict
 from typing import Any, NamedTuple
 
 from mailfilter.errors import InputError
+from mailfilter.features.documents.embedding import Embedder
 from mailfilter.features.documents.linguistics import TAGGERS, Tagger
-from mailfilter.mail.documents import Document, label_key, tidy_label
+from mailfilter.mail.documents import NO_LABEL, Document, label_key, tidy_label, unify_labels
 from mailfilter.mail.inputs.document_records import split_labels
 from mailfilter.mail.inputs.document_sources import is_topic, message_document
 from mailfilter.mail.inputs.folders import FolderRoles
 from mailfilter.mail.reader import Message
 from mailfilter.mail.view import View
-from mailfilter.models.category.dataset import Dataset, terms_of
+from mailfilter.models.category.dataset import Dataset
 from mailfilter.models.category.model import CategoryModel, Prediction
 from mailfilter.models.category.recipe import Recipe, make_recipe
 from mailfilter.service.named_models import NamedModels, Update, checked_name
@@ -72,7 +73,7 @@ def recipe_for(store: Store, name: str, preset: str | None = None, **choices: An
 
 
 def dataset_of(store: Store, documents: Sequence[Document], recipe: Recipe) -> Dataset:
-    return Dataset.of(documents, terms_of(documents, recipe, stored_tagger(store, recipe)))
+    return Dataset.of(documents, recipe, stored_tagger(store, recipe))
 
 
 def category_names(store: Store, name: str) -> list[str]:
@@ -81,14 +82,30 @@ def category_names(store: Store, name: str) -> list[str]:
 
 def fit(store: Store, name: str, documents: Sequence[Document], recipe: Recipe) -> CategoryModel:
     """The documents take the place of the model's earlier examples. Its corrections stay."""
+    return _rebuild(store, name, documents, recipe)
+
+
+def _rebuild(
+    store: Store,
+    name: str,
+    documents: Sequence[Document],
+    recipe: Recipe,
+    embedder: Embedder | None = None,
+    without: str = "",
+) -> CategoryModel:
+    """`without` is the id of a correction to drop."""
+
+    def kept_corrections() -> list[Example]:
+        return [e for e in _examples(store, name, corrections=True) if e.id != without]
+
     owner = stored_name(name).partition(":")[2]
-    lessons = _overruled(documents, _corrections(store, name))
-    model = CategoryModel.fit(lessons, recipe, stored_tagger(store, recipe))
+    lessons = _overruled(documents, kept_corrections())
+    model = CategoryModel.fit(lessons, recipe, stored_tagger(store, recipe), embedder)
     examples = [Example(str(row), d._asdict(), owner) for row, d in enumerate(documents)]
     counts = Counter(label for document in lessons for label in document.labels)
 
     def corrected() -> tuple[Update[CategoryModel], CategoryModel]:
-        corrections = _corrections(store, name)  # again, as some may have come meanwhile
+        corrections = kept_corrections()  # again, as some may have come meanwhile
         for correction in corrections:
             model.learn(_document(correction))
         summary = _summary(model, counts, len(documents), len(corrections))
@@ -106,26 +123,52 @@ def retrain(store: Store, name: str) -> None:
 
 
 def learn(
-    store: Store, name: str, label: str, documents: Sequence[Document], user: str = ""
+    store: Store,
+    name: str,
+    label: str | Sequence[str],
+    documents: Sequence[Document],
+    user: str = "",
 ) -> list[Change]:
-    """Give the documents this label, or to a multi-label model these labels, in place of others."""
+    """Give the documents this label or these labels, in place of others.
+
+    For a multi-label model, one text may list several.
+    """
+    labels = _listed(label, repository(store).summary(name)) if isinstance(label, str) else label
+    return learn_each(store, name, [d._replace(labels=tuple(labels)) for d in documents], user)
+
+
+def learn_each(
+    store: Store, name: str, lessons: Sequence[Document], user: str = ""
+) -> list[Change]:
+    """Give each document the labels that it has. All are stored, or none."""
     models, owner = repository(store), name.partition(":")[2] or user
+    lessons = list(map(_checked, lessons))
 
     def corrected() -> tuple[Update[CategoryModel], list[Change]]:
         model, changes, corrections = models.load(name), [], {}
-        labels = _labels(label, model)
-        for document in documents:
-            if document.vector is None and document.view.is_empty:
-                raise InputError(f"{document.id}: the document is empty")
-            before = model.predict([document])[0]
-            document = document._replace(labels=labels)
-            model.learn(document)
-            changes.append(Change(document.id, before, model.predict([document])[0]))
-            key = _CORRECTION + document.key()
-            corrections[key] = Example(key, document._asdict(), owner)
+        for lesson in unify_labels(lessons, lambda _: None, model.categories):
+            before = model.predict([lesson])[0]
+            model.learn(lesson)
+            changes.append(Change(lesson.id, before, model.predict([lesson])[0]))
+            key = _correction_id(lesson)
+            corrections[key] = Example(key, lesson._asdict(), owner)
         return _with_corrections(models, name, model, list(corrections.values())), changes
 
     return models.update(name, corrected)
+
+
+def corrected_labels(store: Store, name: str, message: Message) -> tuple[str, ...]:
+    """What a correction gave the message, NO_LABEL included; empty if there was none."""
+    stored = repository(store).example(name, _correction_id(message_document(message)))
+    return (_document(stored).labels or (NO_LABEL,)) if stored else ()
+
+
+def take_back(store: Store, name: str, message: Message) -> None:
+    """Rebuild the model as if the message had never been corrected. Nothing is downloaded."""
+    models, key = repository(store), _correction_id(message_document(message))
+    if models.example(name, key):
+        documents = list(map(_document, _examples(store, name, corrections=False)))
+        _rebuild(store, name, documents, recipe_for(store, name), models.load(name).embedder, key)
 
 
 def give_feedback(
@@ -138,7 +181,7 @@ def give_feedback(
     name = name_in_use(store, name, user)
     below_inbox = re.sub(r"^INBOX[./]", "", label)
     folder = tuple(re.split(r"[./]", below_inbox))
-    known = {label_key(category): category for category in category_names(store, name)}
+    known = {label_key(known): known for known in [*category_names(store, name), NO_LABEL]}
     # A dot parts folders on some servers, and is part of a name on others.
     readings, roles = (folder, tuple(below_inbox.split("/"))), FolderRoles({}, settings)
     if category := known.get(label_key(label)) or known.get(label_key("/".join(folder))):
@@ -165,13 +208,18 @@ def _with_corrections(
     return Update(model, summary, added, removed=list(gone))
 
 
-def _labels(text: str, model: CategoryModel) -> tuple[str, ...]:
-    known = {label_key(category): category for category in model.categories}
-    is_list = model.is_multi_label and label_key(text) not in known
-    labels = split_labels(text, ",;|") if is_list else (tidy_label(text),)
+def _listed(text: str, summary: dict[str, Any]) -> tuple[str, ...]:
+    is_known = label_key(text) in map(label_key, summary.get("categories", ()))
+    return split_labels(text, ",;|") if summary.get("multi_label") and not is_known else (text,)
+
+
+def _checked(lesson: Document) -> Document:
+    if lesson.vector is None and lesson.view.is_empty:
+        raise InputError(f"{lesson.id}: the document is empty")
+    labels = tuple(map(tidy_label, lesson.labels))
     if not all(0 < len(label) <= _LONGEST_LABEL for label in labels):
         raise InputError(f"a label has 1 to {_LONGEST_LABEL} characters")
-    return tuple(dict.fromkeys(known.setdefault(label_key(label), label) for label in labels))
+    return lesson._replace(labels=labels)
 
 
 def _overruled(documents: Sequence[Document], corrections: Iterable[Example]) -> list[Document]:
@@ -182,8 +230,8 @@ def _overruled(documents: Sequence[Document], corrections: Iterable[Example]) ->
     return [d for d in documents if d.key() not in corrected] + list(corrected.values())
 
 
-def _corrections(store: Store, name: str) -> list[Example]:
-    return list(_examples(store, name, corrections=True))
+def _correction_id(document: Document) -> str:
+    return _CORRECTION + document.key()
 
 
 def _examples(store: Store, name: str, corrections: bool) -> Iterator[Example]:
@@ -206,6 +254,7 @@ def _summary(
         "terms": len(model.vocabulary),
         "reduction": model.vocabulary.reduction,
         "categories": {category: counts[category] for category in model.categories},
+        "embedding": model.embedder and model.embedder._asdict(),
         "choices": model.recipe.departures(),
         "recipe": asdict(model.recipe),
     }

@@ -118,7 +118,7 @@ def test_show_names_the_strongest_terms_and_delete_removes_the_model(desk):
     (shown,) = run_json("category", "show", "desk", "--top", "3")
     for term, weight in shown["strongest_terms"]["billing"]:
         assert weight > 0
-        assert any(word.startswith(term) for word in TOPICS["billing"])
+        assert any(word.startswith(term) for word in ["billing", *TOPICS["billing"]])
     assert "it/printers" in run("category", "show", "desk").stdout
     run("category", "delete", "desk")
     assert run_json("category", "list") == []

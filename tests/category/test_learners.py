@@ -12,10 +12,11 @@ from mailfilter.learners.registry import LEARNERS
 from mailfilter.mail.documents import Document
 from mailfilter.mail.inputs.document_sources import read_examples
 from mailfilter.mail.view import View
-from mailfilter.models.category.calibration import Calibration
-from mailfilter.models.category.dataset import Dataset, terms_of
+from mailfilter.models.category.dataset import Dataset
 from mailfilter.models.category.model import CategoryModel
+from mailfilter.models.category.multi_label import MultiLabel
 from mailfilter.models.category.recipe import KERNELS, make_recipe
+from mailfilter.models.category.scorers import Scores
 from mailfilter.settings import Settings
 from tests.category.tickets import documents
 from tests.support import needs
@@ -91,7 +92,9 @@ def test_every_recipe_learns_and_reads_back_unchanged(choices):
 def test_a_taxonomy_ranks_a_sibling_above_strangers():
     def sibling_lead(learner):
         model = CategoryModel.fit(documents(), make_recipe(learner=learner))
-        scores = model.scores(model.terms_of(documents(10, 100, [("it/printers",)]))).mean(axis=0)
+        scores = model.scores(model.terms_of(documents(10, 100, [("it/printers",)]))).values.mean(
+            axis=0
+        )
         by_name = dict(zip(model.categories, scores, strict=True))
         return by_name["it/network"] - max(by_name["billing"], by_name["travel"])
 
@@ -106,10 +109,10 @@ def test_the_leave_one_out_estimate_bounds_the_exact_figure_closely(kernel):
         for point, sign in zip(points.tolist(), signs, strict=True)
     ]
     recipe = make_recipe(kernel=kernel, c=0.3, gamma=0.5, log_odds=False, balance=0, passes=30)
-    data = Dataset.of(examples, terms_of(examples, recipe))
+    data = Dataset.of(examples, recipe)
     model, estimated = estimated_leave_one_out(data, recipe)
     seen, estimate, exact = (
-        scores.argmax(axis=1) == data.truth.argmax(axis=1)
+        scores.values.argmax(axis=1) == data.truth.argmax(axis=1)
         for scores in (model.scores(data.terms), estimated, exact_leave_one_out(data, recipe))
     )
     assert exact[estimate].all()
@@ -118,9 +121,9 @@ def test_the_leave_one_out_estimate_bounds_the_exact_figure_closely(kernel):
 
 def test_calibration_recovers_the_probabilities_behind_the_labels():
     draw = np.random.default_rng(0)
-    scores = draw.normal(-0.3, 0.7, (4000, 5))
-    chances = Calibration(2.5, 1.0, 0.5, 0.8).probabilities(scores)
-    fitted = Calibration.fit(scores, draw.random(scores.shape) < chances)
+    scores = Scores(draw.normal(-0.3, 0.7, (4000, 5)), 0, 1)
+    chances = MultiLabel(2.5, 1.0, 0.5, 0.8).probabilities(scores)
+    fitted = MultiLabel().fitted(scores, draw.random(chances.shape) < chances)
     assert fitted.probabilities(scores) == pytest.approx(chances, abs=0.05)
 
 

@@ -5,7 +5,7 @@ import pytest
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs.document_sources import message_document
 from mailfilter.mail.reader import read, read_view
-from mailfilter.models.category.dataset import Dataset, terms_of
+from mailfilter.models.category.dataset import Dataset
 from mailfilter.models.category.recipe import Recipe
 from mailfilter.service.categories import category_names, fit, give_feedback
 from mailfilter.service.scanning.category_router import CategoryRouter
@@ -46,7 +46,7 @@ def test_a_message_that_was_just_filed_counts_as_the_newest_mail():
     older = [d._replace(arrival=float(day)) for day, d in enumerate(documents())]
     filed = message_document(read(mail(PARKING)))._replace(labels=("parking",))
     lessons = [filed, *older]
-    assert Dataset.of(lessons, terms_of(lessons, Recipe())).emphasis()[0] == 1
+    assert Dataset.of(lessons, Recipe()).emphasis().argmax() == 0
 
 
 def test_a_user_cannot_add_a_category_to_a_shared_model(store):

@@ -10,13 +10,13 @@ from mailfilter.arrays import Array
 from mailfilter.errors import InputError
 from mailfilter.evaluation.folds import stratified_folds
 from mailfilter.evaluation.metrics import Contingency, Curve, macro, micro, ratio, standard_error
-from mailfilter.mail.documents import Document
+from mailfilter.mail.documents import NO_LABEL, Document
 from mailfilter.models.category.dataset import Dataset, truth_of
 from mailfilter.models.category.model import CategoryModel
 from mailfilter.models.category.recipe import Recipe
 
-NO_LABEL = "(none)"
 _BATCH = 5000
+_EXCERPT = 80
 _CONFIDENCES = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95)
 
 
@@ -28,6 +28,7 @@ class Outcome(NamedTuple):
     truth: Array
     given: Array
     probabilities: Array
+    known: int  # how many of the categories, at the front, the model has
 
     @property
     def tables(self) -> list[Contingency]:
@@ -61,6 +62,7 @@ class Outcome(NamedTuple):
             confusion.setdefault(true, {})[given] = count
         return {
             "documents": len(self.truth),
+            "others": int((~self.truth[:, : self.known].any(axis=1)).sum()),
             "multi_label": self.is_multi_label,
             "micro_f1": total.f1,
             "macro_f1": macro([t for t in tables if t.positives or t.false_positives], "f1"),
@@ -75,8 +77,23 @@ class Outcome(NamedTuple):
                 for column, name in enumerate(self.categories)
             },
             "confusion": confusion,
-            "routing": [self._routing(confidence) for confidence in _CONFIDENCES],
+            "routing": [self.routing(confidence) for confidence in _CONFIDENCES],
         }
+
+    def misrouted(self, documents: Sequence[Document]) -> list[dict[str, Any]]:
+        """Those of the measured documents that were given a wrong label, the surest first."""
+        wrong, names = self.given & ~self.truth, np.array(self.categories, object)
+        rows = [
+            {
+                "id": documents[row].id,
+                "subject": documents[row].view.subject or documents[row].view.text[:_EXCERPT],
+                "labels": list(names[self.truth[row]]),
+                "given": list(names[self.given[row]]),
+                "confidence": float(self.probabilities[row, wrong[row]].max()),
+            }
+            for row in np.flatnonzero(wrong.any(axis=1)).tolist()
+        ]
+        return sorted(rows, key=lambda row: -row["confidence"])
 
     def _category_figures(self, column: int, table: Contingency) -> dict[str, float]:
         return {
@@ -88,13 +105,21 @@ class Outcome(NamedTuple):
             "break_even": Curve.of(self.truth[:, column], self.probabilities[:, column]).break_even,
         }
 
-    def _routing(self, confidence: float) -> dict[str, float]:
-        """What the daemon would do with this `category_confidence`."""
+    def routing(self, confidence: float) -> dict[str, float]:
+        """What the daemon would do with this `category_confidence`.
+
+        A document is the model's own if it has one of the model's categories, and else an other.
+        """
         sure = self.given & (self.probabilities >= confidence)
+        is_own = self.truth[:, : self.known].any(axis=1)
         return {
             "confidence": confidence,
             "routed": float(sure.any(axis=1).mean()),
             "right": ratio(int((sure & self.truth).sum()), int(sure.sum())),
+            "own_routed_rightly": ratio(
+                int((sure & self.truth).any(axis=1).sum()), int(is_own.sum())
+            ),
+            "others_routed": ratio(int(sure[~is_own].any(axis=1).sum()), int((~is_own).sum())),
         }
 
 
@@ -103,10 +128,15 @@ def measure(model: CategoryModel, documents: Sequence[Document]) -> Outcome:
     unseen = {label for document in documents for label in document.labels} - {*model.categories}
     categories = model.categories + sorted(unseen)
     batches = (documents[start : start + _BATCH] for start in range(0, len(documents), _BATCH))
-    scores = np.vstack([model.scores(model.terms_of(batch)) for batch in batches])
-    given, chances = (np.pad(array, ((0, 0), (0, len(unseen)))) for array in model.decide(scores))
+    decided = zip(*(model.decide(model.terms_of(batch)) for batch in batches), strict=True)
+    given, chances = (np.pad(np.vstack(parts), ((0, 0), (0, len(unseen)))) for parts in decided)
     return Outcome(
-        categories, model.is_multi_label, truth_of(documents, categories), given, chances
+        categories,
+        model.is_multi_label,
+        truth_of(documents, categories),
+        given,
+        chances,
+        len(model.categories),
     )
 
 
@@ -119,5 +149,7 @@ def cross_validate(data: Dataset, recipe: Recipe, count: int) -> Outcome:
     for fold in range(count):
         held = folds == fold
         model = CategoryModel.fit_dataset(data.rows(~held), recipe)
-        given[held], chances[held] = model.decide(model.scores(data.terms.rows(held)))
-    return Outcome(data.categories, data.is_multi_label, data.truth, given, chances)
+        given[held], chances[held] = model.decide(data.terms.rows(held))
+    return Outcome(
+        data.categories, data.is_multi_label, data.truth, given, chances, len(data.categories)
+    )

@@ -7,9 +7,10 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mailfilter.evaluation.category.measures import NO_LABEL, Outcome
+from mailfilter.evaluation.category.measures import Outcome
 from mailfilter.evaluation.category.search import Search
 from mailfilter.evaluation.metrics import Curve
+from mailfilter.mail.documents import NO_LABEL
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 Figures = dict[str, Any]
 
 _WIDEST_ON_TERMINAL, _WIDEST_IN_REPORT = 12, 30
+_MISROUTED_ON_TERMINAL, _MISROUTED_IN_REPORT = 10, 500
 _OTHERS = "(others)"
 _MEASURES = {
     "micro_f1": "Micro F1",
@@ -40,6 +42,7 @@ def terminal_tables(figures: Figures) -> list[Table]:
     return [
         _category_table(figures),
         _confusion_table(figures, _WIDEST_ON_TERMINAL),
+        _misrouted_table(figures, _MISROUTED_ON_TERMINAL),
         _routing_table(figures),
         _measure_table(figures),
     ]
@@ -73,6 +76,7 @@ def write_report(path: Path, name: str, outcome: Outcome, figures: Figures) -> N
         precision_recall=inline_svg(precision_recall),
         by_size=inline_svg(by_size),
         confusion=_confusion_table(figures, _WIDEST_IN_REPORT),
+        misrouted=_misrouted_table(figures, _MISROUTED_IN_REPORT),
         tables=[_category_table(figures), _routing_table(figures), _measure_table(figures)],
     )
 
@@ -125,7 +129,8 @@ def _category_table(figures: Figures) -> Table:
 def _confusion_table(figures: Figures, widest: int) -> Table:
     """The smaller categories share a row and a column. Columns are numbered after the rows."""
     names = _largest_first(figures)
-    shown = names[:widest] + [_OTHERS] * (len(names) > widest) + [NO_LABEL] * figures["multi_label"]
+    has_none = any(NO_LABEL in (true, *row) for true, row in figures["confusion"].items())
+    shown = names[:widest] + [_OTHERS] * (len(names) > widest) + [NO_LABEL] * has_none
     cells: Counter[tuple[str, ...]] = Counter()
     for true, row in figures["confusion"].items():
         for given, count in row.items():
@@ -138,9 +143,28 @@ def _confusion_table(figures: Figures, widest: int) -> Table:
     return Table(columns, rows, "Confusion matrix")
 
 
-def _routing_table(figures: Figures) -> Table:
+def _misrouted_table(figures: Figures, most: int) -> Table:
+    found = figures["misrouted"]
     rows = [
-        [row["confidence"], _percent(row["routed"]), _percent(row["right"])]
-        for row in figures["routing"]
+        [
+            row["id"],
+            row["subject"],
+            ", ".join(row["labels"]) or NO_LABEL,
+            ", ".join(row["given"]),
+            f"{row['confidence']:.2f}",
+        ]
+        for row in found[:most]
     ]
-    return Table(["category_confidence>", "Routed>", "Right>"], rows, "What the daemon would route")
+    part = f"the {most} surest of {len(found):,}" if len(found) > most else str(len(found))
+    return Table(["Id", "Subject", "True", "Given", "Confidence>"], rows, f"Misrouted: {part}")
+
+
+def _routing_table(figures: Figures) -> Table:
+    shares = {"routed": "Routed>", "right": "Right>"}
+    if figures["others"]:
+        shares["own_routed_rightly"] = "Own mail routed rightly>"
+        shares["others_routed"] = "Other mail routed>"
+    rows = [
+        [row["confidence"], *(_percent(row[key]) for key in shares)] for row in figures["routing"]
+    ]
+    return Table(["category_confidence>", *shares.values()], rows, "What the daemon would route")

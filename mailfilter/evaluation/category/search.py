@@ -11,13 +11,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from mailfilter.arrays import Array
 from mailfilter.errors import InputError
 from mailfilter.evaluation.folds import held_out
 from mailfilter.evaluation.metrics import Contingency
 from mailfilter.models.category.dataset import Dataset
 from mailfilter.models.category.model import CategoryModel
 from mailfilter.models.category.recipe import Recipe
+from mailfilter.models.category.scorers import Scores
 
 _MOST_FOR_EXACT = 60
 _FINALISTS = 3
@@ -82,18 +82,19 @@ def search(
     return Search([baseline, *trials], is_exact)
 
 
-def estimated_leave_one_out(data: Dataset, recipe: Recipe) -> tuple[CategoryModel, Array]:
+def estimated_leave_one_out(data: Dataset, recipe: Recipe) -> tuple[CategoryModel, Scores]:
     model, own_parts = CategoryModel.fit_scores(data, recipe)
-    return model, model.scores(data.terms) - own_parts
+    scores = model.scores(data.terms)
+    return model, scores._replace(values=scores.values - own_parts)
 
 
-def exact_leave_one_out(data: Dataset, recipe: Recipe) -> Array:
+def exact_leave_one_out(data: Dataset, recipe: Recipe) -> Scores:
     """Each document's scores from a model that was trained on all the others."""
     scores = []
     for is_left_out in np.eye(len(data.truth), dtype=bool):
         model, _ = CategoryModel.fit_scores(data.rows(~is_left_out), recipe)
         scores.append(model.scores(data.terms.rows(is_left_out)))
-    return np.vstack(scores)
+    return Scores.joined(scores)
 
 
 def _candidates(start: Recipe) -> list[Recipe]:
@@ -101,5 +102,5 @@ def _candidates(start: Recipe) -> list[Recipe]:
     return [start.changed(**kernel, c=c, log_odds=False) for kernel in _KERNELS for c in _SLACKS]
 
 
-def _f1(model: CategoryModel, scores: Array, data: Dataset) -> float:
-    return Contingency.of(data.truth, model.decide(scores)[0]).f1
+def _f1(model: CategoryModel, scores: Scores, data: Dataset) -> float:
+    return Contingency.of(data.truth, model.calibration.decide(scores)[0]).f1

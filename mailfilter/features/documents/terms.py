@@ -41,6 +41,7 @@ KINDS = {
     **dict.fromkeys(("ngrams", "chars", "osb", "sbph"), Kind(1.0, 2)),
     "title-chars": Kind(0.25, 2),
     "opening-chars": Kind(0.4, 2),
+    "sender": Kind(0.25),
 }
 KIND_NAMES = list(KINDS)
 
@@ -58,13 +59,20 @@ class Terms(NamedTuple):
     counts: Any  # CSR: a row for each document, a column for each key
     keys: Array
     spellings: list[str]  # of the words and the people, each hashed by `hash_of`
+    embeddings: Array | None = None  # a row for each document
 
     def rows(self, chosen: Array | slice) -> "Terms":
-        return self._replace(counts=self.counts[chosen])
+        embeddings = None if self.embeddings is None else self.embeddings[chosen]
+        return self._replace(counts=self.counts[chosen], embeddings=embeddings)
 
 
 def hash_of(spellings: Iterable[str]) -> Array:
     return np.array([zlib.crc32(s.encode(errors="replace")) for s in spellings], np.uint64)
+
+
+def only_words(name: str) -> str:
+    """The words of an address or of a folder's name, without digits, initials and punctuation."""
+    return " ".join(w for w in _WRITTEN_WORD.findall(name) if len(w) > 1 or not w.isascii())
 
 
 def kind_of(keys: Array) -> Array:
@@ -151,6 +159,9 @@ class _Reading:
                 return _tally(hash_of(spellings)[ids[places]], places.searchsorted(self._starts))
             case "people":
                 return _tally_words(self.people)
+            case "sender":
+                senders = [only_words(view.header("from")) for view in self._views]
+                return _tally_words(split_words(senders))
             case "links":
                 return _tally_words(split_words([_addresses(view) for view in self._views]))
             case "title-chars":

@@ -95,6 +95,21 @@ class Vocabulary:
             _normalise(matrix.indptr, matrix.indices, matrix.data, self.column_keys, _KIND_WEIGHTS)
         return matrix
 
+    def known_shares(self, terms: Terms) -> Array:
+        """For each document, the share of its squared length that unknown terms would leave."""
+        known, places = self._look_up(terms.keys)
+        counts, shape = terms.counts, (terms.counts.shape[0], len(KINDS))
+        is_known, weights = np.zeros(len(terms.keys)), np.full(len(terms.keys), self.rarest_weight)
+        is_known[known], weights[known] = 1, self.global_weights[self.columns[places]]
+        cells = np.repeat(np.arange(shape[0]) * shape[1], np.diff(counts.indptr))
+        cells += kind_of(terms.keys)[counts.indices]
+        whole, ours = (
+            np.bincount(cells, squares[counts.indices], shape[0] * shape[1]).reshape(shape)
+            for squares in (weights**2, weights**2 * is_known)
+        )
+        lengths = (whole > 0) @ _KIND_WEIGHTS**2
+        return np.asarray(ours / (whole + 1e-9) @ _KIND_WEIGHTS**2 / (lengths + 1e-9))
+
     def extend(self, terms: Terms) -> None:
         """Give a column to each unknown term that a single document is enough for."""
         is_new = _LEAST_DOCUMENTS[kind_of(terms.keys)] == 1

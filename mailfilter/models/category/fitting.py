@@ -27,9 +27,18 @@ class Fit(NamedTuple):
 
 
 def fit_scorer(
-    vectors: Any, truth: Array, categories: Sequence[str], emphasis: Array, recipe: Recipe
+    vectors: Any,
+    truth: Array,
+    categories: Sequence[str],
+    emphasis: Array,
+    recipe: Recipe,
+    priors: Any = None,
 ) -> Fit:
-    """`truth` is document x category. `emphasis` scales each document's cost, in dual learners."""
+    """`truth` is document x category.
+
+    For the dual learners, `emphasis` scales each document's cost, and the linear ones start from
+    `priors`: sparse weights, a row for each category.
+    """
     if recipe.kernel != "linear":
         kernel = kernel_of(recipe)
         costs = np.column_stack([_costs(members, emphasis, recipe) for members in truth.T])
@@ -41,7 +50,7 @@ def fit_scorer(
         )
     if recipe.learner in STRUCTURED_LEARNERS:
         return _collect(_structured(vectors, truth, categories, recipe), truth.shape)
-    return _collect(_one_against_all(vectors, truth, emphasis, recipe), truth.shape)
+    return _collect(_one_against_all(vectors, truth, emphasis, recipe, priors), truth.shape)
 
 
 def kernel_of(recipe: Recipe) -> Kernel:
@@ -49,19 +58,21 @@ def kernel_of(recipe: Recipe) -> Kernel:
 
 
 def _one_against_all(
-    vectors: Any, truth: Array, emphasis: Array, recipe: Recipe
+    vectors: Any, truth: Array, emphasis: Array, recipe: Recipe, priors: Any
 ) -> Iterator[Plane]:
     scaling = _LogOddsScaling(vectors) if recipe.log_odds else None
-    for members in truth.T:
+    for category, members in enumerate(truth.T):
+        prior = 0.0 if priors is None else priors[[category]].toarray()[0]
         if not members.any():
             yield Plane(np.zeros(vectors.shape[1], np.float32), -9.0)
         elif scaling:
             scales = scaling.scales(members)
             parts = vectors.data * scales.take(vectors.indices), vectors.indices, vectors.indptr
-            plane = _binary(sparse.csr_array(parts, vectors.shape), members, emphasis, recipe)
+            scaled = sparse.csr_array(parts, vectors.shape)
+            plane = _binary(scaled, members, emphasis, recipe, prior / scales)
             yield plane._replace(weights=plane.weights * scales)
         else:
-            yield _binary(vectors, members, emphasis, recipe)
+            yield _binary(vectors, members, emphasis, recipe, prior)
 
 
 class _LogOddsScaling:
@@ -89,12 +100,14 @@ class _LogOddsScaling:
         return np.bincount(vectors.indices, minlength=vectors.shape[1]).astype(np.float32)
 
 
-def _binary(vectors: Any, members: Array, emphasis: Array, recipe: Recipe) -> Plane:
+def _binary(
+    vectors: Any, members: Array, emphasis: Array, recipe: Recipe, prior: Array | float
+) -> Plane:
     signs = _signs(members)
     if recipe.learner in ("svm-dual", "hyperplane"):
         is_svm = recipe.learner == "svm-dual"
         passes = _MOST_SVM_PASSES if is_svm else recipe.passes
-        return fit_dual(vectors, signs, _costs(members, emphasis, recipe), is_svm, passes)
+        return fit_dual(vectors, signs, _costs(members, emphasis, recipe), is_svm, passes, prior)
     learner = LEARNERS[recipe.learner](vectors.shape[1])
     if recipe.c and hasattr(learner, "c"):
         learner.c = recipe.c

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 from typing import Any
 
 import Stemmer
@@ -17,9 +18,11 @@ KERNELS = ("linear", "polynomial", "rbf", "tanh")
 
 @dataclass(frozen=True)
 class Recipe:
-    """The defaults were chosen on splits of training data. docs/categories.md explains them."""
+    """The defaults were chosen on splits of training data. docs/category-methods.md has them."""
 
-    features: str = "words+title+opening+pairs+numbers+people+links+title-chars+opening-chars"
+    features: str = (
+        "words+title+opening+pairs+numbers+people+links+title-chars+opening-chars+sender"
+    )
     weighting: str = "tfidf"
     stemming: str = "english"  # a Snowball language, "lemmas" or "none"
     tagger: str = "none"  # "wordnet", "nltk" or the name of an extraction model
@@ -38,6 +41,9 @@ class Recipe:
     log_odds: bool = True
     balance: float = 0.3
     calibrate: bool = True
+    names: bool = True  # whether the words of a category's name speak for it
+    embedding: bool = False
+    embedding_model: str = "Xenova/all-MiniLM-L6-v2"  # on the Hugging Face hub, or a folder
 
     def __post_init__(self) -> None:
         for kind in self.kinds:
@@ -75,9 +81,15 @@ class Recipe:
         return " ".join(part for part, applies in parts.items() if applies)
 
     def changed(self, **choices: Any) -> "Recipe":
-        """A choice of None is no choice. A kernel brings the hyperplane with it."""
+        """A choice of None is no choice. Naming a kernel or an embedding model turns it on."""
         given = {name: value for name, value in choices.items() if value is not None}
         implied: dict[str, Any] = {"learner": "hyperplane"} if "kernel" in given else {}
+        if source := given.get("embedding_model"):
+            implied["embedding"] = True
+            # `retrain` may run in another folder.
+            given["embedding_model"] = str(
+                Path(source).resolve() if Path(source).is_dir() else source
+            )
         return replace(self, **implied | given)
 
     def departures(self) -> dict[str, Any]:
@@ -95,7 +107,9 @@ def _check(choice: str, value: str, known: list[str]) -> None:
 PRESETS = {
     "default": Recipe(),
     # What scikit-learn's TfidfVectorizer(sublinear_tf=True) and LinearSVC do.
-    "plain": Recipe("words", stemming="none", log_odds=False, balance=0.0, calibrate=False),
+    "plain": Recipe(
+        "words", stemming="none", log_odds=False, balance=0.0, calibrate=False, names=False
+    ),
     "bemore": Recipe(
         "words",
         "log-noise",
@@ -108,6 +122,7 @@ PRESETS = {
         merge=0.85,
         learner="hyperplane",
         log_odds=False,
+        names=False,
     ),
 }
 

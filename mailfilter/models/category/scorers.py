@@ -1,15 +1,38 @@
 """What a trained learner leaves: a function from vectors to a score for each category."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import sparse
 
 from mailfilter.arrays import Array, Floats
 from mailfilter.learners.kernel import Kernel, kernel_scores
+
+
+class Scores(NamedTuple):
+    """What a model makes of some documents."""
+
+    values: Array  # document x category
+    blank: Array  # the values of a document that holds nothing; one row, or one for each
+    known: Array  # a column: the share of each document that the model has terms for
+
+    @property
+    def is_best(self) -> Array:
+        """True once in each row."""
+        return np.asarray(self.values.argmax(axis=1)[:, None] == np.arange(self.values.shape[1]))
+
+    @property
+    def evidence(self) -> Array:
+        """What in a document speaks for each category, less the more of it is strange."""
+        return np.asarray((self.values - self.blank) * self.known)
+
+    @classmethod
+    def joined(cls, parts: Sequence["Scores"]) -> "Scores":
+        whole = ((p.values, np.broadcast_to(p.blank, p.values.shape), p.known) for p in parts)
+        return cls(*map(np.vstack, zip(*whole, strict=True)))
 
 
 @dataclass
@@ -31,6 +54,10 @@ class Scorer(ABC):
     @abstractmethod
     def term_weights(self) -> Any:
         """Category x term, as CSR: how much each term speaks for each category."""
+
+    def blank_scores(self) -> Floats:
+        """Of a vector of zeros."""
+        return self.bias
 
     def grow(self, terms: int, categories: int) -> None:
         """Make room for more. A new category starts out as against everything."""
@@ -74,6 +101,9 @@ class KernelScorer(Scorer):
 
     def scores(self, vectors: Any) -> Floats:
         return kernel_scores(self.kernel, self.rows, self.coefficients, vectors) + self.bias
+
+    def blank_scores(self) -> Floats:
+        return self.scores(sparse.csr_array((1, self.rows.shape[1]), dtype=np.float32))
 
     def move(self, vector: Any, changes: Floats, rarity: Floats) -> None:
         if len(self.coefficients) >= self.budget:  # the member that matters least makes room
