@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from mailfilter.errors import InputError, StoreError
+from mailfilter.mail.gtube import is_gtube
 from mailfilter.mail.reader import read
 from mailfilter.service.uploads import UPLOAD_LABELS, learn_upload
 from mailfilter.service.users import user_of, vouched_user
@@ -208,9 +209,11 @@ def _learn(spam_filter: SpamFilter, lesson: _Lesson, raw: bytes) -> bool:
     # Imported here, as it brings SciPy, which a site without categories need not load.
     from mailfilter.service.categories import give_feedback
 
+    if is_gtube((message := read(raw)).view):  # `doctor` moves it through a user's folders
+        return False
     try:
         store, settings = spam_filter.store, spam_filter.settings
-        give_feedback(store, settings, lesson.model, lesson.label, read(raw), lesson.user)
+        give_feedback(store, settings, lesson.model, lesson.label, message, lesson.user)
     except InputError as error:  # users move mail into many folders that are no category
         log.info("dropped a category lesson: %r", str(error))
         return False
