@@ -61,9 +61,13 @@ class Installer:
         try:
             with self._or_else_restoring(changes):
                 self.record.apply(changes)
-                self._reload_servers()
+                if self.dovecot:
+                    self.dovecot.compile_scripts()
+                    self.dovecot.reload()
+                if self.postfix:
+                    self.postfix.reload()
         except SetupError:
-            self._reload_servers()
+            self._reload_restored()
             raise
 
     def refreshed_hooks(self) -> Files:
@@ -97,7 +101,7 @@ class Installer:
         else:
             self._service.stop()
         _write_all(originals)
-        self._reload_servers()
+        self._reload_restored()
         self.record.discard()
         if self._service.has_systemd:
             run("systemctl", "daemon-reload")
@@ -111,12 +115,14 @@ class Installer:
                 " have `mailfilter setup --yes` or `mailfilter serve` run at each boot."
             )
 
-    def _reload_servers(self) -> None:
-        if self.dovecot:
-            self.dovecot.compile_scripts()
-            self.dovecot.reload()
-        if self.postfix:
-            self.postfix.reload()
+    def _reload_restored(self) -> None:
+        """The files are as the site had them, so a fault in them is no reason to stop."""
+        steps = [self.dovecot.compile_scripts, self.dovecot.reload] if self.dovecot else []
+        for step in steps + ([self.postfix.reload] if self.postfix else []):
+            try:
+                step()
+            except SetupError as error:
+                self._say(f"Warning: {error}")
 
     @contextmanager
     def _or_else_restoring(self, changes: Files) -> Iterator[None]:

@@ -23,7 +23,7 @@ from mailfilter.service.checkup import Finding
 from mailfilter.service.feedback_spool import FeedbackSpool
 from mailfilter.settings import Settings
 from mailfilter.setup.dovecot import Dovecot
-from mailfilter.setup.machine import Machine, find_program, succeeds, wait_for
+from mailfilter.setup.machine import Machine, succeeds, wait_for
 from mailfilter.setup.postfix import Postfix
 
 _SECONDS = 20
@@ -146,9 +146,9 @@ class _Trial:
         raise SetupError(f"Dovecot is not running, or has no user {self._address}")
 
     def _move_by_imap(self, folder: str, number: str) -> None:
-        """`doveadm move` would pass Sieve by."""
-        doveadm = [find_program("doveadm") or "", "-c", str(self._dovecot.file)]
-        command = shlex.join([*doveadm, "exec", "imap", "-u", self._login])
+        """`doveadm move`, and `doveadm exec imap` too, would pass Sieve by."""
+        programs = self._dovecot.doveconf("-h", "libexec_dir").strip()
+        command = shlex.join([f"{programs}/imap", "-c", str(self._dovecot.file), "-u", self._login])
         with imaplib.IMAP4_stream(f"{command} 2>/dev/null") as session:
             session.select(f'"{imap_utf7.encode(folder).decode()}"')
             session.uid("MOVE", number, "INBOX")
