@@ -38,3 +38,6 @@ class FeedbackSettings:
     imap_password: str = setting(
         "", "The password for `--imap`. Empty means that the terminal asks", secret=True
     )
+    imap_token: str = setting(
+        "", "An OAuth2 access token, which `--imap` sends in place of a password", secret=True
+    )

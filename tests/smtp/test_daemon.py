@@ -2,17 +2,21 @@
 
 import grp
 import os
+import re
 import shutil
 import signal
 import smtplib
 import socket
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
+import trustme
 
 from mailfilter.errors import SettingsError
 from mailfilter.servers.addresses import Address, admit_clients, bound
 from mailfilter.service.feedback_spool import FeedbackSpool
+from mailfilter.settings import Settings
 from mailfilter.settings.loading import load_settings
 from tests.smtp.site import Site
 from tests.support.command import run, run_json, run_process
@@ -113,12 +117,22 @@ def test_workers_end_with_a_killed_supervisor_and_its_socket_is_used_again(db, t
     assert not path.exists()
 
 
+def test_a_folder_that_keeps_socket_group_out_is_named(db, tmp_path):
+    (tmp_path / "closed/open").mkdir(parents=True)
+    (tmp_path / "closed").chmod(0o700)
+    group = grp.getgrgid(os.getgid()).gr_name
+    with Daemon(db, spamd=f"unix:{tmp_path}/closed/open/s", socket_group=group) as daemon:
+        assert f"open/s through {tmp_path}/closed\n" in daemon.log
+
+
 @pytest.mark.parametrize(
     ("change", "cause"),
     [
         ({"colour": "red"}, "unknown setting 'colour'"),
         ({"tls_certificate": "/nowhere.pem"}, "/nowhere.pem"),
         ({"reject_above": 0.5}, "before_queue"),
+        ({"learner": "svn"}, "svn"),
+        ({"features": "wrods"}, "wrods"),
     ],
 )
 def test_bad_settings_on_reload_leave_the_old_ones(site, sink, change, cause):
@@ -126,6 +140,33 @@ def test_bad_settings_on_reload_leave_the_old_ones(site, sink, change, cause):
     site.wait_for(f"keeping the old settings: .*{cause}")
     assert site.send(HAM)[0] == 250
     assert sink.delivered[0].header("X-Mailfilter-Verdict") == "ham"
+
+
+def test_a_new_worker_starts_with_whatever_a_reload_accepted(db, sink):
+    with Site(db, "listen", "web", upstream=sink.address) as site:
+        accepted = {}
+        for field in fields(Settings):
+            if isinstance(field.default, str | tuple) and field.name != "upstream":
+                nonsense = "/dev/null/x y" if isinstance(field.default, str) else ["/x y="]
+                site.configure(**accepted, **{field.name: nonsense})
+                if re.findall("settings reloaded|keeping the old", site.log)[-1][0] == "s":
+                    accepted[field.name] = nonsense
+        assert "web_token" in accepted
+        os.kill(*site.workers(), signal.SIGKILL)
+        site.wait_for("ended with status -9")
+        assert site.send(HAM)[0] == 250
+
+
+def test_mending_the_settings_brings_back_a_worker_that_could_not_start(db, sink, tmp_path):
+    pem = tmp_path / "chain.pem"
+    trustme.CA().issue_cert("127.0.0.1").private_key_and_cert_chain_pem.write_to_path(pem)
+    with Site(db, "listen", upstream=sink.address, tls_certificate=pem) as site:
+        pem.unlink()
+        os.kill(*site.workers(), signal.SIGKILL)
+        site.wait_for("cannot replace a worker")
+        site.configure(tls_certificate="")
+        assert "settings reloaded" in site.log
+        assert site.send(HAM)[0] == 250
 
 
 def test_a_reload_says_what_needs_a_restart(site):

@@ -126,6 +126,18 @@ def token(key):
     return (signed + b"." + encoded(hmac.digest(key, signed, "sha256"))).decode()
 
 
+@pytest.mark.parametrize("lacking", ["AUTH=XOAUTH2", "AUTH=OAUTHBEARER"])
+def test_a_token_serves_in_place_of_a_password(stack, tmp_path, monkeypatch, lacking):
+    has = IMAPClient.has_capability
+    monkeypatch.setattr(IMAPClient, "has_capability", lambda s, c: c != lacking and has(s, c))
+    train = ["--db", tmp_path / "db", "train", "--imap", url(stack)]
+    shown = run(*train, env={"MAILFILTER_IMAP_TOKEN": (wrong := token(b"other"))}, status=1).output
+    assert "refused this user and token" in shown
+    assert wrong not in shown
+    (result,) = run_json(*train, env={"MAILFILTER_IMAP_TOKEN": token(KEY)})
+    assert result["labels"] == {"spam": 3, "ham": 3}
+
+
 @pytest.mark.parametrize("scheme", ["imaps", "imap"])
 def test_beyond_loopback_the_certificate_is_verified(stack, tmp_path, monkeypatch, scheme):
     monkeypatch.setattr(ipaddress.IPv4Address, "is_loopback", False)

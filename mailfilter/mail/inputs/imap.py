@@ -56,7 +56,9 @@ class _Secret(NamedTuple):
 def read_imap(url: str, announce: Callable[[str], None], settings: Settings) -> dict[str, Pile]:
     """The account's mail by label. Announces at once what each folder is taken for."""
     account = _parse(url)
-    secret = _Secret(settings.imap_password or _ask_password(account), is_token=False)
+    secret = _Secret(settings.imap_token, is_token=True)
+    if not secret.text:
+        secret = _Secret(settings.imap_password or _ask_password(account), is_token=False)
     with _session(account, secret) as client:
         roles = _folder_roles(client, announce, settings)
         folders: dict[str, dict[str, list[int]]] = {label: {} for label in LABELS}

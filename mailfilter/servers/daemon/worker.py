@@ -15,6 +15,8 @@ import uvloop
 from numba.core.event import Event, RecordingListener, install_listener
 
 from mailfilter.errors import MailfilterError
+from mailfilter.jit import keeps_code
+from mailfilter.models.spam.recipe import Recipe
 from mailfilter.servers.addresses import admit_clients
 from mailfilter.servers.daemon import START_AGAIN
 from mailfilter.servers.daemon.chores import Chores
@@ -95,7 +97,7 @@ class Worker:
             spam_filter.warm_up()
             named = self._sockets.keys() - routes.keys()
             starters = {name: pkgutil.resolve_name(_STARTERS[name]) for name in named}
-        if compilations.buffer and self._is_first:
+        if compilations.buffer and self._is_first and keeps_code():
             raise MailfilterError(START_AGAIN)
         self._chores = Chores(spam_filter, database, lambda: os.kill(os.getpid(), signal.SIGTERM))
         for name, sock in self._sockets.items():
@@ -109,6 +111,7 @@ class Worker:
 
     async def _reload(self, settings: Settings) -> str:
         try:
+            Recipe(settings.learner, settings.features)  # as this worker's successor will need it
             routes = await self._routes(settings)
             self._scanner.reload(settings)
         except (MailfilterError, OSError) as error:
