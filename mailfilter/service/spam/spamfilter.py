@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 from mailfilter.errors import InputError
+from mailfilter.mail.gtube import is_gtube
 from mailfilter.mail.inputs.sources import LABELS, Labelled
 from mailfilter.mail.reader import Message, read_all
 from mailfilter.mail.sample import Sample
@@ -13,6 +14,7 @@ from mailfilter.mail.view import View
 from mailfilter.models.spam.model import Clue, Judgement
 from mailfilter.service.senders import correspondents
 from mailfilter.service.spam.bulk import SCORING, work_through
+from mailfilter.service.spam.labels import is_learnable
 from mailfilter.service.spam.live_models import LiveModels
 from mailfilter.service.spam.mixing import FOLDER_MESSAGES, mix_classes
 from mailfilter.service.spam.models import SpamModels
@@ -30,6 +32,10 @@ class Correction(NamedTuple):
     changed: bool
     before: Judgement
     after: Judgement
+
+
+def _as_gtube(judgement: Judgement) -> Judgement:
+    return judgement._replace(verdict="spam", probability=1.0)
 
 
 class SpamFilter:
@@ -51,7 +57,8 @@ class SpamFilter:
         self.judge(Sample(View()))
 
     def judge(self, sample: Sample, user: str = "") -> Judgement:
-        return self._live.judge(sample, user)
+        judgement = self._live.judge(sample, user)
+        return _as_gtube(judgement) if is_gtube(sample.view) else judgement
 
     def judge_all(
         self,
@@ -70,12 +77,16 @@ class SpamFilter:
             score_all = models.scorer(user)
         shared, settings = models.shared, self.settings
 
-        def score_chunk(raws: list[Raw]) -> tuple[list[str], list[float]]:
+        def score_chunk(raws: list[Raw]) -> tuple[list[str], list[float], list[int]]:
             ids, views = read_all(raws, with_ids)
-            return ids, score_all(shared.recipe.extract_all(views))
+            tests = [number for number, view in enumerate(views) if is_gtube(view)]
+            return ids, score_all(shared.recipe.extract_all(views)), tests
 
-        for names, (ids, scores) in work_through(score_chunk, mail, processes, SCORING.given(size)):
+        chunks = work_through(score_chunk, mail, processes, SCORING.given(size))
+        for names, (ids, scores, tests) in chunks:
             judgements = [shared.judge_score(score, settings) for score in scores]
+            for number in tests:
+                judgements[number] = _as_gtube(judgements[number])
             yield from zip(names, ids, judgements, strict=True)
 
     def explain(self, sample: Sample, user: str = "") -> list[Clue]:
@@ -114,7 +125,7 @@ class SpamFilter:
         message = self.with_delivery(message)
         with self._live.editing() as models:
             before = self.judge(message.sample, user)
-            if message.view.is_empty:  # it would only teach what all mail has in common
+            if not is_learnable(message.view):
                 return Correction(message.id, False, before, before)
             if self.settings.correspondent_days:
                 correspondents.note_label(self.store.correspondents, message, user)

@@ -14,6 +14,7 @@ from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import Features, FeatureTable
 from mailfilter.service.spam.bulk import LEARNING, work_through
+from mailfilter.service.spam.labels import is_learnable
 from mailfilter.service.spam.live_models import LiveModels
 from mailfilter.service.spam.mixing import mix_classes
 from mailfilter.service.spam.relearning import Progress
@@ -84,7 +85,7 @@ def train(
 
 def _is_mail(raw: Raw, view: View) -> bool:
     """Bare text will do, but not an image or another binary file that lies among the mail."""
-    return bool(view.headers) or not (view.is_empty or b"\0" in raw[:1000])
+    return is_learnable(view) and bool(view.headers or b"\0" not in raw[:1000])
 
 
 class _Batch:
