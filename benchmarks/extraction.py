@@ -19,6 +19,7 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from benchmarks.fields.confidence import print_confidence
 from benchmarks.frame import parser_for, print_markdown
 from mailfilter.arrays import code_points
 from mailfilter.evaluation.extraction import Evaluation, Outcome, outcomes_of
@@ -26,7 +27,7 @@ from mailfilter.features.sequences.tokens import Passage, Tokens, tokenize
 from mailfilter.models.extraction.examples import Example, Span, spans_of_tags
 from mailfilter.models.extraction.model import ExtractionModel
 from mailfilter.models.extraction.reading import read_marks
-from mailfilter.models.extraction.training import train
+from mailfilter.models.extraction.training import fit
 
 CORPORA = {"seminars": "jsonl", "wnut17": "conll", "ewt-pos": "conll"}
 DRAWS = 5
@@ -66,8 +67,8 @@ def outcome_of(truth: Example, result: Sequence[Any]) -> Outcome:
 
 def ours(examples: Sequence[Example], learner: str) -> Tagger:
     """Columns get tags, as from the peer. Texts get spans with offsets and confidences."""
-    model = train(examples, learner)
-    return model.tag if model.as_words else lambda passages: list(model.find(passages))
+    model = fit(examples, learner)
+    return model.tag if model.as_words else lambda passages: list(model.spans(passages))
 
 
 def peer_features(words: Sequence[str], new_lines: Sequence[bool]) -> list[list[str]]:
@@ -118,7 +119,7 @@ def crfsuite(examples: Sequence[Example], folder: str) -> Tagger:
             tags[first] = label if plain else f"B-{label}"
     for rows, (low, high) in zip(features_by_text(tokens), pairwise(tokens.bounds), strict=True):
         trainer.append(rows, tags[low:high])
-    trainer.train(path)
+    trainer.fit(path)
     tagger = pycrfsuite.Tagger()
     tagger.open(path)
     return lambda passages: [tagger.tag(rows) for rows in features_by_text(tokenize(passages))]
@@ -155,13 +156,13 @@ def long_texts(model: ExtractionModel, test: Sequence[Example]) -> Iterator[list
     whole = "\n".join(example.text for example in test) * 3
     for length in (1_000, 10_000, 100_000, 1_000_000):
         texts = [whole[:length]]
-        seconds = min(timed(lambda t=texts: list(model.find(t)))[0] for _ in range(3))
+        seconds = min(timed(lambda t=texts: list(model.spans(t)))[0] for _ in range(3))
         yield [f"{length:,}", f"{1e3 * seconds:.1f}", f"{1e6 * seconds / length:.2f}"]
 
 
 def few_examples(training: list[Example], test: list[Example]) -> Iterator[list[str]]:
     for count in (10, 30, 100):
-        models = (train(random.Random(seed).sample(training, count)) for seed in range(DRAWS))
+        models = (fit(random.Random(seed).sample(training, count)) for seed in range(DRAWS))
         scores = [100 * Evaluation("", outcomes_of(model, test)).total.f1 for model in models]
         yield [
             str(count),
@@ -170,12 +171,9 @@ def few_examples(training: list[Example], test: list[Example]) -> Iterator[list[
         ]
 
 
-def calibration(model: ExtractionModel, test: Sequence[Example]) -> Iterator[list[str]]:
-    verdicts = (pair for outcome in outcomes_of(model, test) for pair in outcome.verdicts())
-    given, right = np.array([(s.confidence, v == "right") for v, s in verdicts if v != "missed"]).T
-    for low, high in pairwise((0, 0.7, 0.9, 0.99, 1)):
-        chosen = right[(low < given) & (given <= high)]
-        yield [f"{low} to {high}", str(len(chosen)), f"{100 * chosen.mean():.0f}"]
+def verdicts(model: ExtractionModel, test: Sequence[Example]) -> list[tuple[float, bool]]:
+    pairs = (pair for outcome in outcomes_of(model, test, 0) for pair in outcome.verdicts())
+    return [(span.confidence, v == "right") for v, span in pairs if v != "missed"]
 
 
 def splits(corpora: Path, name: str) -> list[list[Example]]:
@@ -200,16 +198,14 @@ def main() -> None:
         for row in comparison(name, *splits(options.corpora, name), not options.without_peer)
     ]
     print_markdown("Test splits", columns, rows)
-    model = train(training)
+    model = fit(training)
     print_markdown("One long text", ["Characters", "ms", "us a character"], long_texts(model, test))
     print_markdown(
         f"Seminars, {DRAWS} draws of few examples",
         ["Examples", "Mean F1", "Range"],
         few_examples(training, test),
     )
-    print_markdown(
-        "Seminars, confidence", ["Confidence", "Spans", "Right, %"], calibration(model, test)
-    )
+    print_confidence("Seminars, with no minimum", verdicts(model, test))
 
 
 if __name__ == "__main__":

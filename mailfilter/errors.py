@@ -19,3 +19,7 @@ class StoreError(MailfilterError):
 
 class SetupError(MailfilterError):
     """The machine's mail servers or services cannot be read or changed."""
+
+
+class OutdatedModel(StoreError):
+    """An earlier release built this named model. Its stored examples can build it again."""

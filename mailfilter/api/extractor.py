@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Unpack, overload
 
 from mailfilter.api import data as given
 from mailfilter.api.data import ColumnNames
+from mailfilter.errors import InputError
 from mailfilter.mail.inputs.columns import Columns
 from mailfilter.mail.inputs.records import Record
 from mailfilter.mail.inputs.tables import cell_text
@@ -33,15 +34,15 @@ class Field(NamedTuple):
 class Extractor:
     """Holds the model as it was when it was asked for, or last corrected through this object."""
 
-    def __init__(self, store: Store, name: str) -> None:
+    def __init__(self, store: Store, name: str, minimum: float) -> None:
         from mailfilter.service import extraction
 
-        self._store, self._name = store, name
+        self._store, self._name, self._minimum = store, name, minimum
         self._model = extraction.repository(store).load(name)
 
     @property
     def fields(self) -> list[str]:
-        return list(self._model.scheme.labels)
+        return self._model.fields
 
     @overload
     def predict(self, document: _One, **columns: Unpack[ColumnNames]) -> list[Field]: ...
@@ -50,7 +51,7 @@ class Extractor:
         self, document: Iterable[Any], **columns: Unpack[ColumnNames]
     ) -> list[list[Field]]: ...
     def predict(self, document: Any, **columns: Any) -> list[Field] | list[list[Field]]:
-        """In the order of the text; for a list or a data frame, a list for each document.
+        """Each value once; for a list or a data frame, a list for each document.
 
         For a message or a row with a title, offsets count in the text that was read.
         """
@@ -59,7 +60,7 @@ class Extractor:
         is_single, named = given.is_single(document), given.columns_from(columns)
         items = [document] if is_single else given.items_of(document, "documents")
         passages = [Example(n, _text(item, n, named)) for n, item in enumerate(items, 1)]
-        results = self._model.mark(passages)
+        results = self._model.predict(passages, self._minimum)
         found = [[Field(**value) for value in result.values()] for result in results]
         return found[0] if is_single else found
 
@@ -78,12 +79,14 @@ def fit_fields(
     from mailfilter.models.extraction.reading import read_marks
     from mailfilter.service import extraction
 
-    columns = given.columns_from(options, ["learner"])
+    columns = given.columns_from(options, ["learner", "patterns"])
     if isinstance(examples, str | os.PathLike):
         marks = read_marks(os.fspath(examples), warnings.warn, columns)
     else:
         marks = _marks(given.with_answers(examples, fields, "fields"), columns)
-    extraction.fit(store, name, marks.examples, options.get("learner", "svm"))
+    if not isinstance(patterns := options.get("patterns", {}), Mapping):
+        raise InputError("patterns must be a dictionary of regular expressions by field")
+    extraction.fit(store, name, marks.examples, options.get("learner", "svm"), patterns)
 
 
 def _marks(items: list[Any], columns: Columns, known: Collection[str] = ()) -> Marks:

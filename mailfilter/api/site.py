@@ -114,7 +114,7 @@ class Mailfilter:
         return Categorizer(self._filter.store, name, self._user(user))
 
     def extraction(self, name: str) -> Extractor:
-        return Extractor(self._filter.store, name)
+        return Extractor(self._filter.store, name, self._filter.settings.extraction_confidence)
 
     def close(self) -> None:
         self._filter.store.close()

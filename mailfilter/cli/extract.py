@@ -11,7 +11,14 @@ import click
 
 from mailfilter.cli.column_options import column_options
 from mailfilter.cli.invocation import Invocation
-from mailfilter.cli.output import json_option, print_json, print_table, printable, with_progress
+from mailfilter.cli.output import (
+    counted,
+    json_option,
+    print_json,
+    print_table,
+    printable,
+    with_progress,
+)
 from mailfilter.cli.report_option import report_option
 
 if TYPE_CHECKING:
@@ -27,6 +34,13 @@ _learner_option = click.option(
     default="svm",
     show_default=True,
     help="What trains a new model: the Hidden Markov SVM, or the averaged structured perceptron.",
+)
+_minimum_option = click.option(
+    "--min-confidence",
+    "minimum",
+    type=click.FloatRange(0, 1),
+    metavar="N",
+    help="Leave out values that are less sure. Default: the setting extraction_confidence.",
 )
 _marks_options = column_options("A column that is a field. Without any, those found in the texts.")
 
@@ -45,18 +59,40 @@ def extract_command() -> None:
 @click.argument("data")
 @_marks_options
 @_learner_option
+@click.option(
+    "--pattern",
+    "patterns",
+    metavar="FIELD=REGEX",
+    multiple=True,
+    help="Also take what matches as a value of FIELD. It stays until FIELD= removes it.",
+)
 @json_option
 @click.pass_obj
 def train(
-    invocation: Invocation, name: str, data: str, columns: Columns, learner: str, as_json: bool
+    invocation: Invocation,
+    name: str,
+    data: str,
+    columns: Columns,
+    learner: str,
+    patterns: Sequence[str],
+    as_json: bool,
 ) -> None:
     """Build the model NAME from marked DATA, replacing any earlier one."""
     from collections import Counter
 
     from mailfilter.service import extraction
 
+    if not all("=" in pattern[1:] for pattern in patterns):
+        raise click.UsageError("give a pattern with its field, as in --pattern 'order=PO-[0-9]+'")
+    given = {field.strip(): regex for field, _, regex in (p.partition("=") for p in patterns)}
     examples = _marks(data, columns).examples
-    extraction.fit(invocation.store(), name, examples, learner)
+    model = extraction.fit(invocation.store(), name, examples, learner, given)
+    for label, _, right, wrong in model.patterns:
+        if label not in model.scheme.labels:
+            _warn(f"no example marks {label!r}, so its pattern alone finds it")
+        elif wrong or not right:
+            matches = f"{counted(right, 'marked value')} and {counted(wrong, 'other')}"
+            _warn(f"the pattern for {label!r} matches {matches}, which decides its confidence")
     counts = Counter(span.label for example in examples for span in example.spans)
     if as_json:
         print_json({"name": name, "examples": len(examples), "spans": counts})
@@ -69,6 +105,7 @@ def train(
 @click.argument("name")
 @click.argument("data", nargs=-1, required=True)
 @column_options()
+@_minimum_option
 @json_option
 @click.option("--csv", "as_csv", is_flag=True, help="Print CSV with a row for each message.")
 @click.pass_obj
@@ -77,6 +114,7 @@ def predict(
     name: str,
     data: Sequence[str],
     columns: Columns,
+    minimum: float | None,
     as_json: bool,
     as_csv: bool,
 ) -> None:
@@ -91,16 +129,17 @@ def predict(
     if as_json and as_csv:
         raise click.UsageError("give either --json or --csv")
     model = repository(invocation.store()).load(name)
+    least = _minimum(invocation, minimum)
     sources = [read_passages(source, model.as_words, columns) for source in data]
 
     def results(source: Passages) -> Iterable[Example]:
-        return with_progress(model.mark(source.examples), "Reading")
+        return with_progress(model.predict(source.examples, least), "Reading")
 
     if as_json:
         _print_records(chain.from_iterable(map(results, sources)))
     elif as_csv:
         kinds = {source.are_files for source in sources}
-        table = ResultTable(model.scheme.labels, True in kinds, False in kinds)
+        table = ResultTable(model.fields, True in kinds, False in kinds)
         writer = csv.writer(sys.stdout)
         writer.writerow(table.header())
         for source in sources:
@@ -121,6 +160,7 @@ def predict(
 @click.option("--holdout", is_flag=True, help="Train afresh on 80% of DATA and test on the rest.")
 @click.option("--folds", type=click.IntRange(2), metavar="N", help="Cross-validate on DATA.")
 @_learner_option
+@_minimum_option
 @report_option
 @json_option
 @click.pass_obj
@@ -132,6 +172,7 @@ def evaluate(
     holdout: bool,
     folds: int | None,
     learner: str,
+    minimum: float | None,
     report: Path | None,
     as_json: bool,
 ) -> None:
@@ -140,20 +181,25 @@ def evaluate(
     Where no model has that name, DATA is split as with --holdout.
     """
     from mailfilter.evaluation import extraction as measuring
+    from mailfilter.models.extraction.user_patterns import UserPattern
     from mailfilter.service.extraction import repository
 
     if holdout and folds:
         raise click.UsageError("give either --holdout or --folds")
-    fields = repository(invocation.store()).summary(name).get("labels", ())
-    examples = _marks(data, columns, fields).examples
+    summary = repository(invocation.store()).summary(name)
+    examples = _marks(data, columns, summary.get("labels", ())).examples
+    patterns = [UserPattern(*item) for item in summary.get("patterns", {}).items()]
+    method = measuring.Method(learner, patterns, _minimum(invocation, minimum))
     if folds:
         folds = min(folds, len({example.key for example in examples}))
-        outcomes = measuring.cross_validation(examples, folds, learner)
+        outcomes = measuring.cross_validation(examples, folds, method)
         evaluation = measuring.Evaluation(f"{folds}-fold cross-validation", outcomes)
-    elif not holdout and (stored := _test_stored(invocation.store(), name, examples)):
+    elif not holdout and (
+        stored := _test_stored(invocation.store(), name, examples, method.minimum)
+    ):
         evaluation = stored
     else:
-        evaluation = measuring.Evaluation("80/20 holdout", measuring.holdout(examples, learner))
+        evaluation = measuring.Evaluation("80/20 holdout", measuring.holdout(examples, method))
     if report:
         evaluation.write_report(report, name)
     if as_json:
@@ -178,7 +224,7 @@ def feedback(invocation: Invocation, name: str, data: str, columns: Columns, as_
 
     store = invocation.store()
     model = repository(store).load(name)
-    examples, covered = _marks(data, columns, model.scheme.labels)
+    examples, covered = _marks(data, columns, model.fields)
     if new := _unknown_labels(model, examples):
         _warn(f"{name} had no field {new}, and is rebuilt to learn it")
     result = learn(store, name, examples, covered)
@@ -225,6 +271,10 @@ def _warn(message: str) -> None:
     click.echo(f"Warning: {printable(message)}", err=True)
 
 
+def _minimum(invocation: Invocation, given: float | None) -> float:
+    return invocation.settings(extraction_confidence=given).extraction_confidence
+
+
 def _marks(data: str, columns: Columns, fields: Sequence[str] = ()) -> Marks:
     from mailfilter.models.extraction.reading import read_marks
 
@@ -232,11 +282,13 @@ def _marks(data: str, columns: Columns, fields: Sequence[str] = ()) -> Marks:
 
 
 def _unknown_labels(model: ExtractionModel, examples: Sequence[Example]) -> str:
-    labels = {span.label for example in model.adopt(examples) for span in example.spans}
-    return " or ".join(map(repr, sorted(labels.difference(model.scheme.labels))))
+    labels = {span.label for example in model.with_own_labels(examples) for span in example.spans}
+    return " or ".join(map(repr, sorted(labels.difference(model.fields))))
 
 
-def _test_stored(store: Store, name: str, examples: Sequence[Example]) -> Evaluation | None:
+def _test_stored(
+    store: Store, name: str, examples: Sequence[Example], minimum: float
+) -> Evaluation | None:
     from mailfilter.evaluation.extraction import Evaluation, outcomes_of
     from mailfilter.service.extraction import repository, stored_lessons
 
@@ -249,7 +301,7 @@ def _test_stored(store: Store, name: str, examples: Sequence[Example]) -> Evalua
     model = repository(store).load(name)
     if unknown := _unknown_labels(model, examples):
         _warn(f"{name} has no field {unknown}, so those marks count as missed")
-    return Evaluation("Stored model", outcomes_of(model, examples))
+    return Evaluation("Stored model", outcomes_of(model, examples, minimum))
 
 
 def _print_records(results: Iterable[Example]) -> None:
@@ -259,7 +311,10 @@ def _print_records(results: Iterable[Example]) -> None:
     for result in results:
         spans = result.described_spans()
         if isinstance(result.passage, str):
-            print_json({"id": result.id, "spans": spans, "text": result.passage})
+            values: dict[str, list[str]] = {}
+            for value in result.values():
+                values.setdefault(value["label"], []).append(value["text"])
+            print_json({"id": result.id, "values": values, "spans": spans, "text": result.passage})
         else:
             tags = tags_of_spans(result.passage, result.spans, result.plain)
             print_json({"tokens": result.passage, "tags": tags, "spans": spans})

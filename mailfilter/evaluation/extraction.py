@@ -13,13 +13,22 @@ from mailfilter.evaluation.folds import held_out, stratified_folds
 from mailfilter.evaluation.metrics import Contingency, macro, micro
 from mailfilter.evaluation.page import write_page
 from mailfilter.models.extraction.examples import Example, Span
-from mailfilter.models.extraction.model import ExtractionModel
-from mailfilter.models.extraction.training import train
+from mailfilter.models.extraction.model import LIKELY, ExtractionModel
+from mailfilter.models.extraction.training import fit
+from mailfilter.models.extraction.user_patterns import UserPattern
 
 COLUMNS = ("Field", "Precision>", "Recall>", "F1>", "Right>", "Wrong>", "Missed>")
 
 _SHOWN = 200
 _SHOWN_CHARACTERS = 20_000
+
+
+class Method(NamedTuple):
+    """How the models of a holdout or cross-validation are fitted and used."""
+
+    learner: str = "svm"
+    patterns: Sequence[UserPattern] = ()
+    minimum: float = LIKELY
 
 
 class Outcome(NamedTuple):
@@ -33,23 +42,25 @@ class Outcome(NamedTuple):
         yield from (("missed", span) for span in self.truth.spans if span[:3] not in given)
 
 
-def outcomes_of(model: ExtractionModel, examples: Sequence[Example]) -> list[Outcome]:
-    return list(map(Outcome, model.adopt(examples), model.mark(examples)))
+def outcomes_of(
+    model: ExtractionModel, examples: Sequence[Example], minimum: float = LIKELY
+) -> list[Outcome]:
+    return list(map(Outcome, model.with_own_labels(examples), model.predict(examples, minimum)))
 
 
-def holdout(examples: Sequence[Example], learner: str) -> list[Outcome]:
+def holdout(examples: Sequence[Example], method: Method) -> list[Outcome]:
     """Train on 80% and test on the rest. Copies of a passage stay together."""
     tested = held_out([0] * len(examples), groups=[example.key for example in examples])
-    return _trial(examples, tested, learner)
+    return _trial(examples, tested, method)
 
 
-def cross_validation(examples: Sequence[Example], folds: int, learner: str) -> list[Outcome]:
+def cross_validation(examples: Sequence[Example], folds: int, method: Method) -> list[Outcome]:
     keys = [example.key for example in examples]
     fold_of = stratified_folds([0] * len(examples), folds, keys)
-    return [o for fold in np.unique(fold_of) for o in _trial(examples, fold_of == fold, learner)]
+    return [o for fold in np.unique(fold_of) for o in _trial(examples, fold_of == fold, method)]
 
 
-def _trial(examples: Sequence[Example], tested: Iterable[bool], learner: str) -> list[Outcome]:
+def _trial(examples: Sequence[Example], tested: Iterable[bool], method: Method) -> list[Outcome]:
     parts: tuple[list[Example], list[Example]] = [], []
     for example, is_tested in zip(examples, tested, strict=True):
         parts[bool(is_tested)].append(example)
@@ -57,7 +68,7 @@ def _trial(examples: Sequence[Example], tested: Iterable[bool], learner: str) ->
         raise InputError(
             "it takes two different examples or more to train on some and test on others"
         )
-    return outcomes_of(train(parts[0], learner), parts[1])
+    return outcomes_of(fit(parts[0], method.learner, method.patterns), parts[1], method.minimum)
 
 
 class Evaluation:
@@ -101,7 +112,7 @@ class Evaluation:
             evaluation=self,
             columns=COLUMNS,
             flawless=sum(o.truth.marks == o.found.marks for o in self.outcomes),
-            examples=[(outcome.truth.id, _pieces(outcome)) for outcome in shown],
+            examples=[(outcome.truth.id, _stretches(outcome)) for outcome in shown],
         )
 
 
@@ -110,19 +121,19 @@ def _measures(table: Contingency) -> dict[str, float]:
     return {"precision": table.precision, "recall": table.recall, "f1": table.f1} | counts
 
 
-class _Piece(NamedTuple):
+class _Stretch(NamedTuple):
     text: str
     verdicts: list[str]  # a wrong span and a missed one may overlap
     ending: list[tuple[str, Span]]
 
 
-def _pieces(outcome: Outcome) -> list[_Piece]:
+def _stretches(outcome: Outcome) -> list[_Stretch]:
     """The text, cut wherever a span starts or ends."""
     text = outcome.truth.text[:_SHOWN_CHARACTERS]
     marks = [(verdict, span) for verdict, span in outcome.verdicts() if span.end <= len(text)]
     cuts = sorted({0, len(text), *(edge for _, span in marks for edge in span[:2])})
     return [
-        _Piece(
+        _Stretch(
             text[start:end],
             [verdict for verdict, span in marks if span.start <= start < span.end],
             [(verdict, span) for verdict, span in marks if span.end == end],

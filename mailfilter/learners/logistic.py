@@ -54,3 +54,17 @@ def _doubt_after_step(margin: float, reach: float) -> float:
         else:
             high = doubt
     return low
+
+
+def most_probable(
+    matrix: Any, truth: Array, costs: Array, prior_scores: Array | float = 0
+) -> Array:
+    """Weights with a standard normal prior, for scores that add to `prior_scores`. No bias.
+
+    `truth` says which rows are positive, and `costs` how much each counts.
+    """
+    from scipy import sparse
+
+    signs = np.where(truth, 1.0, -1.0)
+    signed = sparse.csr_array(sparse.diags_array(signs) @ matrix)
+    return newton(signed, costs, lambda margins: _log_loss(margins + signs * prior_scores), 1e-5)

@@ -1,17 +1,17 @@
 """Fit and correct named extraction models, each stored with the examples that it came from."""
 
-import random
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
+from functools import partial
 from typing import Any, NamedTuple
 
+from mailfilter.errors import InputError
 from mailfilter.models.extraction import training
 from mailfilter.models.extraction.examples import Example
 from mailfilter.models.extraction.model import ExtractionModel
+from mailfilter.models.extraction.user_patterns import UserPattern
 from mailfilter.service.named_models import NamedModels, Update, checked_name
 from mailfilter.store import catalog
 from mailfilter.store.store import Store
-
-_REMINDERS = 50
 
 
 class Lesson(NamedTuple):
@@ -26,7 +26,9 @@ class Feedback(NamedTuple):
 
 
 def repository(store: Store, in_use: int = 0) -> NamedModels[ExtractionModel]:
-    return NamedModels(store, "extraction", ExtractionModel.from_bytes, in_use)
+    return NamedModels(
+        store, "extraction", ExtractionModel.from_bytes, in_use, partial(retrain, store)
+    )
 
 
 def stored_lessons(store: Store, name: str) -> dict[str, Lesson]:
@@ -38,11 +40,16 @@ def stored_lessons(store: Store, name: str) -> dict[str, Lesson]:
 
 
 def fit(
-    store: Store, name: str, examples: Sequence[Example], learner: str = "svm"
+    store: Store,
+    name: str,
+    examples: Sequence[Example],
+    learner: str = "svm",
+    patterns: Mapping[str, str] | None = None,
 ) -> ExtractionModel:
     """Replace the model and its examples. Of the marks for one passage, the newest count.
 
-    Corrections stay, unless they have a label that the new examples lack.
+    Corrections stay, unless they have a label that the new examples lack. So do the
+    patterns of fields that `patterns` does not name; an empty one removes the field's.
     """
     lessons = {example.key: Lesson(example, False) for example in examples}
     labels = _labels(examples)
@@ -54,7 +61,8 @@ def fit(
             if is_correction and key not in lessons and _labels([old]) <= labels
             if old.plain == examples[0].plain
         }
-        model = _build(taught, learner)
+        expressions = _expressions(repository(store).summary(name), patterns or {}, labels)
+        model = _build(taught, learner, expressions)
         summary = _summary(model, taught, learner)
         return Update(model, summary, _records(taught), replaces_examples=True), model
 
@@ -65,9 +73,10 @@ def retrain(store: Store, name: str) -> None:
     models = repository(store)
 
     def rebuilt() -> tuple[Update[ExtractionModel], None]:
-        learner = store.catalog.load("extraction", name)[0].summary["learner"]
+        summary = store.catalog.load("extraction", name)[0].summary
+        learner = summary["learner"]
         lessons = stored_lessons(store, name)
-        model = _build(lessons, learner)
+        model = _build(lessons, learner, summary.get("patterns", {}))
         return Update(model, _summary(model, lessons, learner)), None
 
     models.update(name, rebuilt)
@@ -84,8 +93,9 @@ def learn(
 
     def corrected() -> tuple[Update[ExtractionModel], Feedback]:
         before, lessons = models.load(name), stored_lessons(store, name)
-        learner = models.summary(name)["learner"]
-        given = before.adopt(corrections)
+        summary = models.summary(name)
+        learner = summary["learner"]
+        given = before.with_own_labels(corrections)
         if columns is not None:
             given = [_completed(example, columns, before, lessons) for example in given]
         fresh = {example.key: Lesson(example, True) for example in given}
@@ -93,11 +103,10 @@ def learn(
         others = [lesson for key, lesson in lessons.items() if key not in fresh]
         lessons |= fresh
         if _labels(examples) <= set(before.scheme.labels):
-            recent = [lesson.example for lesson in others if lesson.is_correction][-_REMINDERS:]
-            model = training.correct(before, [*examples, *recent], _reminders(others))
+            model = training.learn(before, examples, *_by_origin(others))
         else:
-            model = _build(lessons, learner)
-        wrong = _count_wrong(before, examples), _count_wrong(model, examples)
+            model = _build(lessons, learner, summary["patterns"])
+        wrong = (training.count_wrong(each, examples) for each in (before, model))
         update = Update(model, _summary(model, lessons, learner), _records(fresh))
         return update, Feedback(len(examples), *wrong)
 
@@ -109,7 +118,7 @@ def _completed(
 ) -> Example:
     """Fields without a column keep their stored marks, or else those that the model finds."""
     lesson = lessons.get(example.key)
-    earlier = lesson.example if lesson else next(model.mark([example]))
+    earlier = lesson.example if lesson else next(model.predict([example]))
     kept = [
         span
         for span in earlier.spans
@@ -119,25 +128,41 @@ def _completed(
     return example._replace(spans=sorted([*example.spans, *kept]))
 
 
-def _build(lessons: dict[str, Lesson], learner: str) -> ExtractionModel:
+def _build(
+    lessons: dict[str, Lesson], learner: str, patterns: Mapping[str, str]
+) -> ExtractionModel:
     """A soft margin may give up an odd example, but not one that a user has insisted on."""
-    model = training.train([lesson.example for lesson in lessons.values()], learner)
-    corrections = [lesson.example for lesson in lessons.values() if lesson.is_correction]
-    return training.correct(model, corrections, _reminders(list(lessons.values())))
+    everything = [lesson.example for lesson in lessons.values()]
+    model = training.fit(everything, learner, [UserPattern(*item) for item in patterns.items()])
+    examples, corrections = _by_origin(lessons.values())
+    return training.learn(model, corrections, examples)
+
+
+def _by_origin(lessons: Collection[Lesson]) -> tuple[list[Example], list[Example]]:
+    """The examples, and the corrections."""
+    return (
+        [example for example, is_correction in lessons if not is_correction],
+        [example for example, is_correction in lessons if is_correction],
+    )
+
+
+def _expressions(
+    summary: dict[str, Any], given: Mapping[str, str], labels: set[str]
+) -> dict[str, str]:
+    """The stored patterns with the given ones on top, each field spelled as it is known."""
+    stored: dict[str, str] = summary.get("patterns", {})
+    known = {label.casefold(): label for label in [*stored, *labels]}
+    if not all(isinstance(text, str) for text in [*given, *given.values()]) or "" in given:
+        raise InputError("a pattern is given as a field's name and a regular expression")
+    merged = {
+        known.get(label.casefold(), label): text
+        for label, text in [*stored.items(), *given.items()]
+    }
+    return {label: text for label, text in merged.items() if text}
 
 
 def _labels(examples: Sequence[Example]) -> set[str]:
     return {span.label for example in examples for span in example.spans}
-
-
-def _reminders(lessons: Sequence[Lesson]) -> list[Example]:
-    chosen = random.Random(len(lessons)).sample(lessons, min(len(lessons), _REMINDERS))
-    return [lesson.example for lesson in chosen]
-
-
-def _count_wrong(model: ExtractionModel, examples: Sequence[Example]) -> int:
-    pairs = zip(examples, model.mark(examples), strict=True)
-    return sum(truth.marks != found.marks for truth, found in pairs)
 
 
 def _records(lessons: dict[str, Lesson]) -> list[catalog.Example]:
@@ -150,7 +175,8 @@ def _records(lessons: dict[str, Lesson]) -> list[catalog.Example]:
 def _summary(model: ExtractionModel, lessons: dict[str, Lesson], learner: str) -> dict[str, Any]:
     return {
         "learner": learner,
-        "labels": model.scheme.labels,
+        "labels": model.fields,
+        "patterns": {pattern.label: pattern.expression for pattern in model.patterns},
         "examples": len(lessons),
         "corrections": sum(lesson.is_correction for lesson in lessons.values()),
     }

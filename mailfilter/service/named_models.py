@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Any, Generic, Protocol, TypeVar
 
-from mailfilter.errors import InputError
+from mailfilter.errors import InputError, OutdatedModel
 from mailfilter.store.catalog import Example, Kind
 from mailfilter.store.store import Store
 
@@ -48,9 +48,18 @@ class NamedModels(Generic[_Model]):
     """The stored models of one kind. Thread-safe."""
 
     def __init__(
-        self, store: Store, kind: Kind, restore: Callable[[bytes], _Model], in_use: int = 0
+        self,
+        store: Store,
+        kind: Kind,
+        restore: Callable[[bytes], _Model],
+        in_use: int = 0,
+        rebuild: Callable[[str], None] | None = None,
     ) -> None:
-        """`current` keeps the `in_use` models that all mail needs in memory, and a few more."""
+        """`current` keeps the `in_use` models that all mail needs in memory, and a few more.
+
+        `rebuild` stores a model anew when `restore` finds it outdated.
+        """
+        self._rebuild = rebuild
         self._store, self._kind, self._restore = store, kind, restore
         self._held: Callable[[str], dict[int, _Model]] = lru_cache(in_use + _MODELS_HELD)(
             lambda _: {}
@@ -61,6 +70,12 @@ class NamedModels(Generic[_Model]):
 
     def load(self, name: str) -> _Model:
         """A copy of the caller's own. Raises InputError, with the names there are, if absent."""
+        try:
+            return self._restore(self._store.catalog.load(self._kind, name)[1])
+        except OutdatedModel:
+            if not self._rebuild:
+                raise
+        self._rebuild(name)
         return self._restore(self._store.catalog.load(self._kind, name)[1])
 
     def current(self, name: str) -> _Model | None:

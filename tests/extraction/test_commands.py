@@ -172,3 +172,17 @@ def test_the_defaults_keep_their_published_accuracy(name, suffix, least):
     corpus = needs.corpus(name)
     run("extract", "train", name, corpus / f"train.{suffix}")
     assert run_json("extract", "evaluate", name, corpus / f"test.{suffix}")[0]["f1"] >= least
+
+
+def test_a_pattern_stays_until_it_is_removed():
+    def vouchers():
+        (record,) = run_json("extract", "predict", "shop", "-", stdin=b"To: a\n\nuse V-77 or V-77")
+        return record["values"].get("voucher")
+
+    run("extract", "train", "shop", "train.jsonl", "--pattern", r"voucher=V-\d+")
+    lesson = write_examples(Path("a.jsonl"), [order(1, GERMAN)])
+    for command in ["feedback", "shop", lesson], ["train", "shop", "train.jsonl"]:
+        run("extract", *command)
+        assert vouchers() == ["V-77"]
+    run("extract", "train", "shop", "train.jsonl", "--pattern", "voucher=")
+    assert vouchers() is None

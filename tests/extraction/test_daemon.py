@@ -55,6 +55,7 @@ def test_a_tied_model_records_fields_only_for_the_mail_of_its_category(store, tm
         write_mail(tmp_path / "folders" / topic, topic, 15)
     run("--db", db, "category", "train", "desk", tmp_path / "folders")
     options = {"category_models": "desk", "extraction_models": "shop=desk:billing", "workers": 1}
+    options["category_confidence"] = 0
     with Sink() as sink, Daemon(db, "listen", upstream=sink.address, **options) as daemon:
         for topic in topics:
             assert daemon.send(mail(f"{text(topic, seed=99)}\n\n{order(40).text}"))[0] == 250
@@ -85,6 +86,16 @@ def test_mail_is_delivered_whole_when_its_model_runs_out_of_time(store, tmp_path
 def test_a_tie_to_a_category_model_that_is_not_in_use_is_refused(store):
     with pytest.raises(SettingsError, match="category_models"):
         FieldFinder(store, Settings(extraction_models=("shop=queues:sales",)))
+
+
+def test_a_value_is_recorded_once_and_only_above_the_minimum(store):
+    def recorded(**settings):
+        finder = FieldFinder(store, Settings(extraction_models=("shop",), **settings))
+        finder.annotate(View(text=order(40).text * 2), findings := Findings())
+        return [(span["label"], span["text"]) for span in findings.fields["shop"]]
+
+    assert recorded() == values(order(40))
+    assert len(recorded(extraction_confidence=1)) < 2
 
 
 def test_a_correction_counts_from_the_next_message(store):

@@ -16,7 +16,7 @@ from mailfilter.features.sequences.tokens import tokenize
 from mailfilter.features.sequences.traits import code, describe
 from mailfilter.models.extraction.examples import Example, spans_of_tags, tags_of_spans
 from mailfilter.models.extraction.model import ExtractionModel
-from mailfilter.models.extraction.training import correct, train
+from mailfilter.models.extraction.training import fit, learn
 from tests.extraction.orders import marked, order, values
 
 fragments = st.sampled_from(["Total: $12.50", "order PO-1234", "\r\n", "\n ", ":", "\ud800", "😀"])
@@ -25,7 +25,13 @@ texts = st.lists(fragments | st.text(max_size=6), max_size=12).map("".join)
 
 @pytest.fixture(scope="module")
 def model():
-    return train([order(seed) for seed in range(10)])
+    return fit([order(seed) for seed in range(10)])
+
+
+@pytest.fixture(scope="module")
+def word_model():
+    words, tags = "order PO - 12 Total : $ 50".split(), "O B-o I-o I-o O O B-t I-t".split()
+    return fit([Example(1, words, spans_of_tags(words, tags, plain=False))])
 
 
 @given(st.lists(texts, max_size=4), st.booleans())
@@ -57,8 +63,8 @@ def test_letters_digits_and_signs_are_cut_apart_but_ready_made_words_are_not():
 
 @given(st.lists(texts, max_size=4))
 def test_spans_are_valid_and_do_not_depend_on_the_other_texts(model, passages):
-    together = list(model.find(passages))
-    assert together == [next(model.find([text])) for text in passages]
+    together = list(model.spans(passages))
+    assert together == [next(model.spans([text])) for text in passages]
     for text, spans in zip(passages, together, strict=True):
         assert all(one.end <= other.start for one, other in pairwise(spans))
         for start, end, label, confidence in spans:
@@ -76,13 +82,13 @@ def test_traits_do_not_depend_on_the_other_texts(passages):
 
 @pytest.mark.parametrize("learner", ["svm", "perceptron"])
 def test_ten_examples_teach_values_never_seen(learner):
-    model = train([order(seed) for seed in range(10)], learner)
+    model = fit([order(seed) for seed in range(10)], learner)
     unseen = [order(seed) for seed in range(100, 120)]
-    assert [e.marks for e in model.mark(unseen)] == [e.marks for e in unseen]
+    assert [e.marks for e in model.predict(unseen)] == [e.marks for e in unseen]
 
 
 def test_a_single_example_is_learned():
-    assert next(train([order(1)]).mark([order(1)])).marks == order(1).marks
+    assert next(fit([order(1)]).predict([order(1)])).marks == order(1).marks
 
 
 @pytest.mark.parametrize(
@@ -95,8 +101,8 @@ def test_a_single_example_is_learned():
     ],
 )
 def test_any_script_is_learned(form):
-    model = train([order(seed, [form]) for seed in range(8)])
-    assert values(next(model.mark([order(50, [form])]))) == values(order(50, [form]))
+    model = fit([order(seed, [form]) for seed in range(8)])
+    assert values(next(model.predict([order(50, [form])]))) == values(order(50, [form]))
 
 
 def test_a_name_is_known_by_the_key_of_its_other_mention():
@@ -106,8 +112,8 @@ def test_a_name_is_known_by_the_key_of_its_other_mention():
         names = draw.sample([f"[guest:{guest}]", host], 2)
         return marked(f"Guest: [guest:{guest}]\nHost: {host}\n\nwe meet {' and '.join(names)} soon")
 
-    model, unseen = train([example(seed) for seed in range(30)]), [*map(example, range(50, 70))]
-    assert [e.marks for e in model.mark(unseen)] == [e.marks for e in unseen]
+    model, unseen = fit([example(seed) for seed in range(30)]), [*map(example, range(50, 70))]
+    assert [e.marks for e in model.predict(unseen)] == [e.marks for e in unseen]
 
 
 @pytest.mark.parametrize(
@@ -144,7 +150,7 @@ def test_a_vocabulary_tells_apart_keys_that_crowd_one_place():
 def test_a_stored_model_finds_exactly_the_same(model):
     passages = [order(seed).text + " order 7 total $3" for seed in range(30, 40)]
     copy = ExtractionModel.from_bytes(model.to_bytes())
-    assert list(copy.find(passages)) == list(model.find(passages))
+    assert list(copy.spans(passages)) == list(model.spans(passages))
 
 
 def test_a_model_of_another_format_asks_for_retraining(model):
@@ -156,26 +162,28 @@ def test_a_model_of_another_format_asks_for_retraining(model):
 def test_a_correction_reaches_a_near_copy_and_spares_the_rest(model):
     form = ["Bestellung [order:{order}]\nPorto {other}\nSumme [total:{total}] brutto"]
     lesson, near_copy, usual = order(1, form), order(2, form), order(77)
-    assert next(model.mark([lesson])).marks != lesson.marks
-    corrected = correct(model, [lesson], [order(seed) for seed in range(10)])
+    assert next(model.predict([lesson])).marks != lesson.marks
+    corrected = learn(model, [lesson], [order(seed) for seed in range(10)])
     examples = [lesson, near_copy, usual]
-    assert [e.marks for e in corrected.mark(examples)] == [e.marks for e in examples]
+    assert [e.marks for e in corrected.predict(examples)] == [e.marks for e in examples]
 
 
 @given(st.lists(st.lists(st.sampled_from("order Total : PO - 12 $ . 50".split())), max_size=4))
-def test_tags_say_the_same_as_spans(model, sentences):
-    found = zip(sentences, model.find(sentences), strict=True)
-    assert model.tag(sentences) == [tags_of_spans(words, spans, False) for words, spans in found]
+def test_tags_say_the_same_as_spans(word_model, sentences):
+    found = zip(sentences, word_model.spans(sentences), strict=True)
+    assert word_model.tag(sentences) == [
+        tags_of_spans(words, spans, False) for words, spans in found
+    ]
 
 
 def test_a_tagger_cuts_running_text_as_column_files_do():
     words, tags = ["we", "do", "n't", "pay", "3.50", "."], ["PRP", "VBP", "RB", "VB", "CD", "."]
-    tagger = train([Example(1, words, spans_of_tags(words, tags, plain=True), plain=True)])
+    tagger = fit([Example(1, words, spans_of_tags(words, tags, plain=True), plain=True)])
     assert tagger.tag([words, []]) == [tags, []]
-    found = next(tagger.mark([Example(1, "we don't\npay 3.50.")]))
+    found = next(tagger.predict([Example(1, "we don't\npay 3.50.")]))
     assert values(found) == list(zip(tags, words, strict=True))
 
 
 def test_too_many_fields_are_refused():
     with pytest.raises(InputError, match="101 different fields; the limit is 100"):
-        train([marked(f"[field{n}:x]") for n in range(101)])
+        fit([marked(f"[field{n}:x]") for n in range(101)])

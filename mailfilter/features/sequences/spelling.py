@@ -35,6 +35,14 @@ def spelling(tokens: Tokens) -> dict[str, Array]:
     first_shape, sign = shapes[starts], lowers[starts] * (ends - starts == 1)
     traits["number"] = first_shape == ord("9")
     traits["notable"] = traits["number"] | (first_shape == ord("X")) | (first_shape == ord("o"))
+    is_letter = translated(points[starts], str.isalpha) > 0
+    traits["letter"], traits["upper"] = (
+        is_letter,
+        (first_shape == ord("X")) & (shapes[ends - 1] == ord("X")),
+    )
+    # A number, or a word of a script that has capitals: others may touch a value without a space.
+    traits["spaced"] = traits["number"] | (is_letter & (first_shape != ord("o")))
+    traits["sign"] = sign * ~(is_letter | traits["number"])
     traits["colon"] = sign == ord(":")
     traits["joiner"] = np.any([sign == ord(joiner) for joiner in ".-'’"], axis=0)
     gap, indent = _space(points, starts, ends)

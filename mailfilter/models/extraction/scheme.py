@@ -4,7 +4,7 @@ State 0 is outside every span. Each label has four more: for the first, an inner
 token of a span, and for a span of one token. Plain tags have one state each and no outside.
 """
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -81,8 +81,3 @@ class Scheme:
         inside = self.label_of >= 0
         opens, closes = (self.opens & inside)[states], (self.closes & inside)[states]
         return np.flatnonzero(opens), np.flatnonzero(closes)
-
-    def spans(self, states: Indices) -> Iterator[tuple[int, int, int]]:
-        """The first token, last token and label number of each span."""
-        first, last = self.extents(states)
-        return zip(first, last, self.label_of[states[first]], strict=True)

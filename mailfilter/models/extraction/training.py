@@ -1,90 +1,97 @@
-"""Build an extraction model from examples, or correct one. Equal input gives an equal model."""
+"""Fit an extraction model to examples, or have one learn corrections.
 
-from collections.abc import Sequence
+Equal input gives an equal model.
+"""
+
+import random
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from itertools import islice, pairwise
+from itertools import pairwise
 
 import numpy as np
 
-from mailfilter.arrays import Array, Indices
+from mailfilter.arrays import Array
 from mailfilter.errors import InputError
-from mailfilter.features.sequences.observations import Features, Vocabulary
-from mailfilter.features.sequences.tokens import Tokens, tokenize
-from mailfilter.features.sequences.traits import describe
-from mailfilter.learners.structured import Problem, empty_chain, solve
-from mailfilter.learners.structured_perceptron import averaged_passes
-from mailfilter.learners.viterbi import Chain, decode, emissions
+from mailfilter.models.extraction.calibration import EVIDENCE, fit_weights
+from mailfilter.models.extraction.candidates import Finders
+from mailfilter.models.extraction.code_finder import CodeFinder
 from mailfilter.models.extraction.examples import Example
-from mailfilter.models.extraction.lexicon import Lexicon
-from mailfilter.models.extraction.model import ExtractionModel, sequences
+from mailfilter.models.extraction.marked import Marked
+from mailfilter.models.extraction.model import ExtractionModel
+from mailfilter.models.extraction.relevance import Relevance
 from mailfilter.models.extraction.scheme import Scheme
+from mailfilter.models.extraction.shapes import Shapes
+from mailfilter.models.extraction.tagger import Tagger
+from mailfilter.models.extraction.tagger_training import correct_tagger, fit_tagger
+from mailfilter.models.extraction.user_patterns import UserPattern
 
 MAX_FIELDS, MAX_TAGS = 100, 400
 
-_C = 0.015
-_TOLERANCE = 0.75
-_RATE = 0.004  # of the perceptron; a step then moves a token's score by about half a margin
-_PASSES = 10
-_MOST_PASSES_TO_CORRECT = 50
-# More than boldness and the bonus for repeats can take away.
-_CORRECTED_MARGIN = 0.9
-_FOLDS = 10
-_FEW_EXAMPLES = 50
-_PIECE, _LONG_PIECE = 20, 100  # tokens
-_NEGLIGIBLE = 0.002
+_QUARTERS = 4
+_ENOUGH_TESTED = 200  # marked values
+_REMINDERS = 50  # examples that the tagger passes over again, so as not to forget them
+_MOST_TO_REFIT = 1000  # examples, so that a correction stays quick
+_LEAST_EMPHASIS, _SHARE_OF_CORRECTIONS = 3, 0.1
+_ROUNDS_OF_EMPHASIS, _MORE_EMPHASIS = 4, 5  # for as long as the code finder gets a correction wrong
 
 
-def train(examples: Sequence[Example], learner: str = "svm") -> ExtractionModel:
+def fit(
+    examples: Sequence[Example], learner: str = "svm", patterns: Sequence[UserPattern] = ()
+) -> ExtractionModel:
     if learner not in ("svm", "perceptron"):
         raise InputError(f"unknown learner {learner!r}; choose from svm, perceptron")
+    patterns = [pattern.tested(examples) for pattern in patterns]
     scheme = _scheme_for(examples)
     as_words = not any(isinstance(example.passage, str) for example in examples)
-    tokens = tokenize([example.passage for example in examples], as_words)
-    states = scheme.encode(tokens, examples)
-    folds = tokens.owners * _FOLDS // len(examples)
-    traits = describe(tokens)
-    lexicon, known = Lexicon.learn(traits, scheme.label_of[states], folds)
-    features = Features.of(traits | known, tokens.owners)
-    # Without the features that one fold alone has, rare words are learned from their context.
-    vocabulary = Vocabulary(_keys_in(features, folds, 1 if len(examples) < _FEW_EXAMPLES else 2))
-    problem = _problem(scheme, vocabulary, features, tokens, states)
-    del features, traits
-    boldness = 0.0 if scheme.plain else _boldness(scheme, problem, tokens, len(vocabulary.keys))
-    chain = empty_chain(len(vocabulary.keys), scheme.allowed())
-    if learner == "svm":
-        solve(problem, chain, _C, _TOLERANCE)
-    else:
-        chain = next(islice(averaged_passes(problem, chain, _RATE), _PASSES - 1, None))
-    return _compacted(ExtractionModel(scheme, as_words, lexicon, vocabulary, chain, boldness))
+    trials = list(_trials(examples, scheme, as_words, learner))
+    bonus = 0.0 if scheme.plain else _span_bonus(trials)
+    weights = _evidence_weights(trials, bonus)
+    del trials
+    data = Marked.of(examples, scheme, as_words)
+    finders = _finders(data, replace(fit_tagger(scheme, data, learner), span_bonus=bonus))
+    relevance = Relevance.fit(data, len(scheme.labels))
+    return ExtractionModel(as_words, finders, weights, relevance, patterns)
 
 
-def correct(
-    model: ExtractionModel, corrections: Sequence[Example], reminders: Sequence[Example]
+def learn(
+    model: ExtractionModel,
+    corrections: Sequence[Example],
+    examples: Sequence[Example],
+    earlier: Sequence[Example] = (),
 ) -> ExtractionModel:
-    """Run the averaged perceptron from the model's weights until the corrections are clearly right.
+    """The model, changed to get the corrections right. Their labels must be in its scheme.
 
-    It also passes over the `reminders`, so as not to forget them. All labels must be the model's.
+    `examples` and `earlier` corrections are what else it has learned, oldest first.
     """
-    examples = [*corrections, *reminders]
-    tokens = tokenize([example.passage for example in examples], model.as_words)
-    corrected = tokens.bounds[len(corrections)]
-    if not corrected:
+    if not any(correction.text.strip() for correction in corrections):
         return model
-    states = model.scheme.encode(tokens, examples)
-    features = model.features(tokens, describe(tokens))
-    fresh = np.setdiff1d(features.distinct_keys(0, corrected), model.vocabulary.keys, True)
-    vocabulary = Vocabulary(np.append(model.vocabulary.keys, fresh))
-    chain = model.chain._replace(weights=np.pad(model.chain.weights, ((0, len(fresh)), (0, 0))))
-    problem = _problem(model.scheme, vocabulary, features, tokens, states)
-    bounds = np.unique(tokens.bounds[: len(corrections) + 1])
-    handicaps = _CORRECTED_MARGIN * problem.costs[states[:corrected]]
-    passes = averaged_passes(problem, chain, _RATE)
-    for _ in range(_MOST_PASSES_TO_CORRECT):
-        scores = emissions(problem.data, chain.weights, 0, corrected) + handicaps
-        if (decode(scores, chain.transitions, bounds) == states[:corrected]).all():
+    others = [*examples, *earlier]
+    insisted = [*corrections, *earlier[-_REMINDERS:]]
+    tagger = correct_tagger(
+        model.finders.tagger, insisted, _sample(others, _REMINDERS), model.as_words
+    )
+    usual, stressed = _sample(examples, _MOST_TO_REFIT), [*earlier[-_MOST_TO_REFIT:], *corrections]
+    data = Marked.of([*usual, *stressed], model.scheme, model.as_words)
+    data.emphasis[len(usual) :] = max(
+        _LEAST_EMPHASIS, _SHARE_OF_CORRECTIONS * len(usual) / len(stressed)
+    )
+    if not len(data.labels):  # every mark has been taken back
+        return replace(model, finders=model.finders._replace(tagger=tagger))
+    relevance = Relevance.fit(data, len(model.scheme.labels))
+    patterns = [pattern.tested([*usual, *stressed]) for pattern in model.patterns]
+    for _ in range(_ROUNDS_OF_EMPHASIS):
+        model = replace(
+            model, finders=_finders(data, tagger), relevance=relevance, patterns=patterns
+        )
+        if not len(model.finders.code_finder.labels) or not count_wrong(model, insisted):
             break
-        chain = next(passes)
-    return _compacted(replace(model, vocabulary=vocabulary, chain=chain))
+        data.emphasis[len(usual) :] *= _MORE_EMPHASIS
+    return model
+
+
+def count_wrong(model: ExtractionModel, examples: Sequence[Example]) -> int:
+    pairs = zip(examples, model.predict(examples), strict=True)
+    return sum(truth.marks != found.marks for truth, found in pairs)
 
 
 def _scheme_for(examples: Sequence[Example]) -> Scheme:
@@ -98,53 +105,45 @@ def _scheme_for(examples: Sequence[Example]) -> Scheme:
     return Scheme(labels, plain)
 
 
-def _keys_in(features: Features, folds: Array, least: int) -> Array:
-    """The keys that occur in at least so many folds; the common ones first, to share the cache."""
-    edges = np.flatnonzero(np.diff(folds, prepend=-1, append=-1)).tolist()
-    distinct = [features.distinct_keys(start, end) for start, end in pairwise(edges)]
-    found, counts = np.unique(np.concatenate(distinct), return_counts=True)
-    order = np.argsort(-counts, kind="stable")
-    return np.asarray(found[order[counts[order] >= least]])
+def _finders(data: Marked, tagger: Tagger) -> Finders:
+    return Finders(tagger, CodeFinder.fit(data), Shapes.fit(data, len(tagger.scheme.labels)))
 
 
-def _problem(
-    scheme: Scheme, vocabulary: Vocabulary, features: Features, tokens: Tokens, states: Indices
-) -> Problem:
-    """Texts are cut into pieces, whose features still know the whole.
-
-    A long text has many unrelated mistakes, and each mix of them would need its own constraint.
-    """
-    offset = np.arange(len(states)) - tokens.bounds[tokens.owners]
-    outside = scheme.label_of[states] < 0
-    far_from_spans = np.all([np.roll(outside, shift) for shift in (-1, 0, 1, 2)], axis=0)
-    cuts = far_from_spans & (offset % _PIECE == 0)
-    cuts |= scheme.opens[states] & (offset % _LONG_PIECE == 0)
-    data = sequences(vocabulary, features, np.append(tokens.bounds, np.flatnonzero(cuts)))
-    return Problem(data, states, scheme.costs(), scheme.kinship(), link=1.0)
-
-
-def _boldness(scheme: Scheme, problem: Problem, tokens: Tokens, slots: int) -> float:
-    """How far to favour spans, from a trial on the last quarter of the examples.
-
-    A span raises F1 when its chance exceeds half of F1, so the harder the task, the bolder.
-    """
-    split = tokens.bounds[len(tokens.origins) * 3 // 4]
-    truth = set(scheme.spans(problem.truth[split:]))
-    if not split or not truth:
-        return 0.0
-    bounds, chain = problem.data.bounds, empty_chain(slots, scheme.allowed())
-    earlier = problem.data._replace(bounds=bounds[bounds <= split])
-    solve(problem._replace(data=earlier), chain, _C, 2 * _TOLERANCE)
-    scores = emissions(problem.data, chain.weights, split, len(problem.truth))
-    found = set(scheme.spans(decode(scores, chain.transitions, bounds[bounds >= split] - split)))
-    f1 = 2 * len(found & truth) / (len(found) + len(truth))
-    return float(np.clip(0.85 - f1, 0, 0.5))
+def _trials(
+    examples: Sequence[Example], scheme: Scheme, as_words: bool, learner: str
+) -> Iterator[tuple[Finders, Marked]]:
+    """Each learned three quarters of the examples, and comes with the rest; the last goes first."""
+    edges, tested = [len(examples) * n // _QUARTERS for n in range(_QUARTERS, -1, -1)], 0
+    for end, start in pairwise(edges):
+        kept, held = [*examples[:start], *examples[end:]], examples[start:end]
+        if tested >= _ENOUGH_TESTED:
+            break
+        if any(example.spans for example in kept) and any(example.text.strip() for example in held):
+            data = Marked.of(kept, scheme, as_words)
+            tagger = fit_tagger(scheme, data, learner, is_trial=True)
+            yield _finders(data, tagger), Marked.of(held, scheme, as_words)
+            tested += sum(len(example.spans) for example in held)
 
 
-def _compacted(model: ExtractionModel) -> ExtractionModel:
-    """Without negligible weights, and rounded as the store will round it."""
-    weighty = np.abs(model.chain.weights) >= _NEGLIGIBLE
-    kept = weighty.any(axis=1)
-    weights = (model.chain.weights[kept] * weighty[kept]).astype(np.float16).astype(np.float32)
-    vocabulary = Vocabulary(model.vocabulary.keys[kept])
-    return replace(model, vocabulary=vocabulary, chain=Chain(weights, model.chain.transitions))
+def _span_bonus(trials: Sequence[tuple[Finders, Marked]]) -> float:
+    """A span raises F1 when its chance exceeds half of F1, so the harder the task, the larger."""
+    right = total = 0
+    for finders, held in trials:
+        found = finders.tagger.spans(held.tokens, held.traits)
+        right += int(held.has(found.ranges, found.labels).sum())
+        total += len(found.labels) + len(held.labels)
+    return float(np.clip(0.85 - 2 * right / total, 0, 0.5)) if total else 0.0
+
+
+def _evidence_weights(trials: Sequence[tuple[Finders, Marked]], bonus: float) -> Array:
+    evidence, is_right = [np.zeros((0, len(EVIDENCE)))], [np.zeros(0, bool)]
+    for finders, held in trials:
+        tagger = replace(finders.tagger, span_bonus=bonus)
+        found = finders._replace(tagger=tagger).candidates(held.tokens, held.traits)
+        evidence.append(found.evidence)
+        is_right.append(held.has(found.ranges, found.labels))
+    return fit_weights(np.vstack(evidence), np.concatenate(is_right))
+
+
+def _sample(examples: Sequence[Example], count: int) -> list[Example]:
+    return random.Random(len(examples)).sample(examples, min(len(examples), count))

@@ -15,7 +15,7 @@ from mailfilter.store.store import Store
 
 HEADER = "X-Mailfilter-Fields"
 
-_MAX_RECORDED = 200  # spans of one model in one message
+_MAX_RECORDED = 200  # values of one model in one message
 _SAMPLE = "Subject: Order 1"
 _CUT = "; truncated"
 _log = logging.getLogger(__name__)
@@ -27,13 +27,13 @@ class FieldFinder:
     def __init__(self, store: Store, settings: Settings) -> None:
         self._settings = settings
         self._models = repository(store, len(settings.extraction_models))
-        self._ties = [_tie(entry, settings) for entry in settings.extraction_models]
-        for name, _, _ in self._ties:
+        self._entries = [_parsed(entry, settings) for entry in settings.extraction_models]
+        for name, _, _ in self._entries:
             self._spans(name, _SAMPLE)  # loads the model and its compiled code before mail waits
 
     def annotate(self, view: View, findings: Findings) -> None:
         """A model that is missing or damaged is logged, and the others still run."""
-        for name, category_model, label in self._ties:
+        for name, category_model, label in self._entries:
             is_wanted = not category_model or label in findings.categories.get(category_model, ())
             if not is_wanted or name in findings.fields:
                 continue
@@ -47,11 +47,11 @@ class FieldFinder:
     def _spans(self, name: str, text: str) -> list[dict[str, Any]] | None:
         try:
             model = self._models.current(name) or self._models.load(name)  # which names the cause
-            [example] = model.mark([Example("", text)])
+            [example] = model.predict([Example("", text)], self._settings.extraction_confidence)
         except Exception as error:
             _log.warning("no fields from %s: %r", name, error)
             return None
-        return example.described_spans()[:_MAX_RECORDED]
+        return example.values()[:_MAX_RECORDED]
 
 
 def header_value(name: str, spans: Sequence[dict[str, Any]], limit: int) -> str:
@@ -67,11 +67,11 @@ def header_value(name: str, spans: Sequence[dict[str, Any]], limit: int) -> str:
     return f"{name}; {'&'.join(kept)}{_CUT if len(kept) < len(pairs) else ''}"
 
 
-def _tie(entry: str, settings: Settings) -> tuple[str, str, str]:
+def _parsed(entry: str, settings: Settings) -> tuple[str, str, str]:
     """The extraction model, and the category model and label that it waits for, if any."""
-    name, is_tied, category = entry.partition("=")
+    name, has_condition, category = entry.partition("=")
     category_model, _, label = category.partition(":")
-    if is_tied and not (label and category_model in settings.category_models):
+    if has_condition and not (label and category_model in settings.category_models):
         raise SettingsError(
             f"extraction_models: {entry!r} must be NAME=MODEL:LABEL, with MODEL in category_models"
         )

@@ -1,0 +1,1 @@
+"""Marked mail for measuring extraction from few examples."""

@@ -1,0 +1,55 @@
+"""How strange a value looks for its field: FONT-SIZE, say, where every order number has a digit.
+
+Each aspect of shape that no marked value had costs the logarithm of how unlikely a new one is.
+That is estimated as Good and Turing do, from the number of shapes that were seen only once.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from mailfilter.arrays import Array
+from mailfilter.features.sequences.traits import Traits
+from mailfilter.features.sequences.values import mixed, shapes_of
+from mailfilter.models.extraction.marked import Marked
+
+
+class Shapes(NamedTuple):
+    shape_keys: Array  # sorted keys of a field, an aspect and its value
+    formats: Array  # sorted keys of a field and a value's mask
+    novelty_costs: Array  # aspect x field
+
+    @classmethod
+    def fit(cls, data: Marked, fields: int) -> "Shapes":
+        shapes = shapes_of(data.tokens, data.traits, data.values)
+        _, distinct = np.unique(mixed(data.labels, shapes["spelling"]), return_index=True)
+        keys, labels = _keys(shapes, data.labels), data.labels[distinct]
+        costs = []
+        for row in keys[:, distinct]:
+            _, where, counts = np.unique(row, return_index=True, return_counts=True)
+            once = np.bincount(labels[where], counts == 1, fields)
+            costs.append(np.log((np.bincount(labels, minlength=fields) + 1) / (once + 1)))
+        return cls(np.unique(keys), np.unique(mixed(data.labels, shapes["mask"])), np.array(costs))
+
+    def strangeness(self, shapes: Traits, labels: Array) -> Array:
+        is_new = ~_among(_keys(shapes, labels), self.shape_keys)
+        return np.asarray((self.novelty_costs[:, labels] * is_new).sum(axis=0))
+
+    def has_known_format(self, shapes: Traits, labels: Array) -> Array:
+        """Whether each value is formed sign for sign as a marked one."""
+        return _among(mixed(labels, shapes["mask"]), self.formats)
+
+
+def _among(keys: Array, ordered: Array) -> Array:
+    return np.asarray(ordered.take(ordered.searchsorted(keys), mode="clip") == keys)
+
+
+def _keys(shapes: Traits, labels: Array) -> Array:
+    """Aspect x value."""
+    aspects = (
+        shapes["digits"] > 0,
+        np.log2(shapes["length"]).astype(int),
+        np.minimum(shapes["words"], 5),
+        *(shapes[name] for name in ("letters", "signs", "lines", "opening", "pattern", "cut")),
+    )
+    return np.array([mixed(number, labels, aspect) for number, aspect in enumerate(aspects)])
