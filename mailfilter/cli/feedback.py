@@ -117,5 +117,6 @@ def _forget_many(spam_filter: SpamFilter, user: str, since: float | None, as_jso
     if as_json:
         print_json(removed)
     else:
-        counts = (counted(count, what.removesuffix("s")) for what, count in removed.items())
+        shown = {what: count for what, count in removed.items() if count or what != "rules"}
+        counts = (counted(count, what.removesuffix("s")) for what, count in shown.items())
         click.echo(f"Forgot {' and '.join(counts)}.")

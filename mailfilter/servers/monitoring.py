@@ -82,9 +82,9 @@ class _Snapshot(Collector):
         messages = CounterMetricFamily(
             "mailfilter_messages", "Decisions made", labels=["position", "verdict", "action"]
         )
+        # Zeros too: Prometheus sees no increase in a series that starts at 1.
         for key in MESSAGE_KEYS:
-            if count := self._total(key):
-                messages.add_metric(key, count)
+            messages.add_metric(key, self._total(key))
         yield messages
         counts = itertools.accumulate(map(self._total, SECONDS_BUCKETS))
         yield HistogramMetricFamily(
@@ -104,8 +104,8 @@ def _of_the_model(status: dict[str, Any]) -> Iterator[Metric]:
     yield labels
     yield _gauge("corrections", "Labels that are corrections", status["corrections"])
     yield _gauge("model_mature", "Whether the model gives verdicts", status["mature"])
-    if at := status["last_correction_at"]:
-        yield _gauge("last_correction_timestamp_seconds", "When the last correction came", at)
+    at = status["last_correction_at"] or 0
+    yield _gauge("last_correction_timestamp_seconds", "When the last correction came", at)
 
 
 def _gauge(name: str, about: str, value: float) -> Metric:

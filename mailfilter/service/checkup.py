@@ -10,6 +10,7 @@ from typing import Any, Literal, NamedTuple
 
 from mailfilter.errors import MailfilterError
 from mailfilter.service.feedback_spool import MODE, FeedbackSpool
+from mailfilter.service.rules.review import Listed, list_rules
 from mailfilter.service.scanning.policy import check_policy
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.settings import Settings
@@ -20,6 +21,7 @@ _MINUTE, _HOUR, _DAY = 60, 3600, 86_400
 _STALE_FEEDBACK = 30 * _DAY
 _STALE_TRAFFIC = _DAY
 _STUCK_LESSON = 5 * _MINUTE
+_MOST_RULES_NAMED = 20
 _LOW_DISK_BYTES = 200 << 20
 
 
@@ -72,8 +74,10 @@ def _database(settings: Settings) -> Iterator[Finding]:
     with Store(settings.db) as store:
         status = SpamFilter(store, settings).status()
         latest = store.decisions.search(limit=1)
+        rules = list(list_rules(store, settings))
     yield Finding("database", "ok", f"{without_password(settings.db)} opens")
     yield _model(status)
+    yield from _rules(rules)
     fix = "move a message to Junk; if that does not show here, look for `sieve` in Dovecot's log"
     yield _recency("feedback", "correction", status["last_correction_at"], _STALE_FEEDBACK, fix)
     if settings.decision_days:
@@ -104,6 +108,16 @@ def _model(status: dict[str, Any]) -> Finding:
         return Finding("model", "ok", labels)
     fix = "run mailfilter train --mailbox MAILDIR: it takes 20 labels of each class"
     return Finding("model", "warning", f"with {labels}, every verdict is unsure", fix)
+
+
+def _rules(rules: list[Listed]) -> Iterator[Finding]:
+    idle = [rule for rule in rules if rule.obstacle]
+    for rule in idle[:_MOST_RULES_NAMED]:
+        yield Finding("rules", "warning", f"{rule} has no effect", rule.obstacle)
+    if more := idle[_MOST_RULES_NAMED:]:
+        yield Finding("rules", "warning", f"nor have {len(more)} more", "run mailfilter rules list")
+    if rules and not idle:
+        yield Finding("rules", "ok", "each can take effect")
 
 
 def _recency(check: str, what: str, latest: float | None, stale: float, fix: str) -> Finding:

@@ -14,6 +14,7 @@ from mailfilter.store.store import Store
 class Erasure(NamedTuple):
     labels: int
     decisions: int
+    rules: int  # with thresholds
 
 
 def retrain_named_models(store: Store) -> Iterator[tuple[Kind, str]]:
@@ -25,17 +26,18 @@ def retrain_named_models(store: Store) -> Iterator[tuple[Kind, str]]:
 
 
 def erase_user(spam_filter: SpamFilter, user: str, progress: Progress = iter) -> Erasure:
-    """Remove a user's labels, decisions, correspondents and spool, and what they taught."""
+    """Remove a user's labels, decisions, rules, correspondents and spool, and what they taught."""
     store = spam_filter.store
     FeedbackSpool(spam_filter.settings).erase_user(user)
     decisions = store.decisions.erase_user(user, lambda name: user_of(name, spam_filter.settings))
     labels = spam_filter.forget_all(user, progress=progress)
     store.correspondents.erase(user)
+    rules = store.rules.erase(user)
     with store.transaction():
         for kind, name in store.catalog.erase_owner(user):
             _retrain(store, kind, name)
     store.database.scrub()
-    return Erasure(labels, decisions)
+    return Erasure(labels, decisions, rules)
 
 
 def _retrain(store: Store, kind: Kind, name: str) -> None:

@@ -137,6 +137,25 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
         "CREATE INDEX correspondents_by_expiry ON correspondents (kind, at)",
         "CREATE TABLE correspondent_secret (secret TEXT NOT NULL)",
     ),
+    "0005_own_rules": (
+        # `owner` is a user, @DOMAIN, or '' for the site.
+        """CREATE TABLE owned_rules (
+            pattern TEXT NOT NULL,
+            action TEXT NOT NULL,
+            at DOUBLE PRECISION NOT NULL,
+            owner TEXT NOT NULL DEFAULT '',
+            PRIMARY KEY (owner, pattern)
+        )""",
+        "INSERT INTO owned_rules (pattern, action, at) SELECT pattern, action, at FROM rules",
+        "DROP TABLE rules",
+        "ALTER TABLE owned_rules RENAME TO rules",
+        """CREATE TABLE thresholds (
+            owner TEXT NOT NULL,
+            name TEXT NOT NULL,
+            value DOUBLE PRECISION NOT NULL,
+            PRIMARY KEY (owner, name)
+        )""",
+    ),
 }
 
 

@@ -26,6 +26,7 @@ _PRECIOUS: dict[str, dict[str, Callable[[Any], object]]] = {
     },
     "counters": {"value": int},
     "rules": {"action": ("allow", "deny").index},
+    "thresholds": {"value": float},
     "correspondents": {"fact": int, "at": float},
     "correspondent_secret": {"secret": bytes.fromhex},
     "named_models": {"summary": json.loads},
@@ -39,7 +40,10 @@ def salvage_database(source: Path, target: Database) -> dict[str, int]:
     """The number of rows saved of each table."""
     with closing(_open_leniently(source)) as wreck, filling(target):
         for table, checks in _PRECIOUS.items():
-            columns = [column for column in tables()[table] if column != "seq"]
+            # A file from an earlier release lacks some tables and columns.
+            present = {column[1] for column in wreck.execute(f"PRAGMA table_info({table})")}
+            if not (columns := [c for c in tables()[table] if c in present and c != "seq"]):
+                continue
             rows = _readable_rows(wreck, table, columns)
             target.execute_many(
                 f"INSERT INTO {table} ({', '.join(columns)})"

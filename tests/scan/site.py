@@ -80,7 +80,8 @@ class Site(ExitStack):
         try:
             yield
         finally:
-            self.store.rules.remove(self.store.rules.actions())
+            for owner in {*self.store.rules.actions(), *self.store.rules.thresholds()}:
+                self.store.rules.erase(owner)
             self._let_rules_arrive()
 
     def _let_rules_arrive(self):

@@ -11,6 +11,7 @@ import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
 from mailfilter.servers.monitoring import start_monitoring
+from mailfilter.service.scanning.decision import Envelope
 from tests.scan.site import HAM, SPAM, trained_database
 from tests.support import needs
 from tests.support.command import run, run_json
@@ -107,6 +108,18 @@ def test_metrics_describe_the_scans_and_the_model(daemon):
     assert metric(address, "mailfilter_scan_seconds_count") >= 1
     assert metric(address, "mailfilter_labels", label="spam") == 60
     assert metric(address, "mailfilter_model_mature") == 1
+
+
+def test_every_series_is_there_before_its_first_use(site):
+    def series():
+        lines = get(address, "/metrics")[1].splitlines()
+        return {line.rpartition(" ")[0] for line in lines if line.startswith("mailfilter_")}
+
+    address = site.listen(start_monitoring)
+    before = series()
+    site.scanner.conclude(site.scan(SPAM, "lmtp"), Envelope("lmtp"))
+    assert series() == before
+    assert "mailfilter_last_correction_timestamp_seconds" in before
 
 
 def test_health_follows_the_database(site):

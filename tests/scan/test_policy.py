@@ -1,3 +1,5 @@
+from unittest.mock import ANY
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -151,13 +153,13 @@ def test_rules_are_listed_replaced_and_removed(tmp_path):
     assert "waits for proof" in run(*rules, "allow", "deals.example").stderr
     assert run_json(*rules) == [
         {"action": "deny", "pattern": "10.0.0.0/8"},
-        {"action": "allow", "pattern": "deals.example"},
+        {"action": "allow", "pattern": "deals.example", "no_effect": ANY},
     ]
     assert (
         "no rule for b.example" in run(*rules, "remove", "10.0.0.0/8", "b.example", status=1).stderr
     )
     run(*rules, "remove", "10.0.0.0/8")
-    assert run(*rules, "list").stdout.split()[-2:] == ["allow", "deals.example"]
+    assert run(*rules, "list").stdout.split()[6:9] == ["everybody", "allow", "deals.example"]
     assert len(run_json(*rules, "list")) == 1
 
 

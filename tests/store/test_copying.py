@@ -27,6 +27,7 @@ def site(tmp_path_factory):
             [(decision(n, subject="\\N\t\r\n é"), Sample(View())) for n in range(40)]
         )
         store.rules.put(["x.example"], "deny")
+        store.rules.put_thresholds({"spam_threshold": 0.99}, "@example.org")
         store.ended_sessions.add("session", 2e9)
         store.catalog.save("category", "m", {}, bytes(range(256)))
         store.catalog.put_examples("category", "m", [Example("1", ["record"])])

@@ -18,6 +18,8 @@ from mailfilter.errors import StoreError
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.store.files import drafted
+from mailfilter.store.migrations import MIGRATIONS
+from mailfilter.store.salvage import salvage_database
 from mailfilter.store.store import Store
 from tests.support import mails, needs
 from tests.support.command import run, run_json
@@ -202,3 +204,13 @@ def test_the_next_backup_removes_a_killed_ones_copy_but_not_a_running_ones(db, t
         run("--db", db, "backup", backups / "c.db")
         assert running.exists()
     assert sorted(file.name for file in backups.iterdir()) == ["b.db", "c.db"]
+
+
+def test_salvage_reads_a_file_from_an_earlier_release(tmp_path):
+    with closing(sqlite3.connect(old := tmp_path / "old.db")) as connection, connection:
+        for statement in MIGRATIONS["0001_initial"]:
+            connection.execute(statement.format(key="INTEGER PRIMARY KEY", bytes="BLOB"))
+        connection.execute("INSERT INTO rules VALUES ('x.example', 'deny', 0)")
+    with Store(str(tmp_path / "new.db")) as store:
+        salvage_database(old, store.database)
+        assert store.rules.actions() == {"": {"x.example": "deny"}}

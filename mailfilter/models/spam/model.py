@@ -35,6 +35,12 @@ class Judgement(NamedTuple):
     probability: float
 
 
+def verdict_for(probability: float, settings: LearningSettings) -> str:
+    if probability >= settings.spam_threshold:
+        return "spam"
+    return "ham" if probability < settings.ham_threshold else "unsure"
+
+
 class SpamModel:
     def __init__(self, recipe: Recipe) -> None:
         self.recipe = recipe
@@ -76,12 +82,7 @@ class SpamModel:
 
     def judge_score(self, score: float, settings: LearningSettings) -> Judgement:
         probability = self.calibration.probability(score)
-        verdict = "unsure"
-        if self.is_mature:
-            if probability >= settings.spam_threshold:
-                verdict = "spam"
-            elif probability < settings.ham_threshold:
-                verdict = "ham"
+        verdict = verdict_for(probability, settings) if self.is_mature else "unsure"
         return Judgement(verdict, score, probability)
 
     def explain(self, view: View) -> list[Clue]:

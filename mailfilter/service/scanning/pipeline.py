@@ -9,20 +9,20 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from mailfilter.errors import MailfilterError, StoreError
-from mailfilter.mail.gtube import is_gtube
 from mailfilter.mail.raw_header import RawHeader
 from mailfilter.mail.reader import Message, read
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
-from mailfilter.models.spam.model import Judgement
+from mailfilter.models.spam.model import Judgement, verdict_for
 from mailfilter.service.feedback_mail import label_for, learn_forwarded
+from mailfilter.service.rules.owners import own_settings
+from mailfilter.service.rules.rulebook import LiveRules
 from mailfilter.service.scanning.annotators import annotators_for, find
 from mailfilter.service.scanning.decision import Action, Decision, Envelope, Override
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.scanning.policy import check_policy, decide, leave_unfiltered, may_refuse
 from mailfilter.service.scanning.replies import NothingToLearn
 from mailfilter.service.scanning.reporting import decision_entry
-from mailfilter.service.scanning.rules import LiveRules
 from mailfilter.service.senders.claims import may_answer, with_claims
 from mailfilter.service.senders.correspondents import Ties
 from mailfilter.service.senders.outgoing import Outgoing
@@ -90,7 +90,7 @@ class Pipeline:
         if not (
             checker
             or delivery.client
-            or self._rules.current().names_senders
+            or self._rules.current().has_rules
             or (may_answer(view, envelope.sender) and self._has_correspondents())
         ):
             return message
@@ -105,25 +105,30 @@ class Pipeline:
 
         In order of rank: GTUBE, a rule, a tie to the sender, a listing's action, the model.
         """
+        users = [user] if user else [user_of(to, self.settings) for to in envelope.recipients]
+        rules = self._rules.current()
+        settings = own_settings(self.settings, rules.thresholds, users)
         try:
             judgement, fault = self.spam_filter.judge(message.sample, user), ""
+            if settings is not self.settings and self.spam_filter.is_mature:
+                judgement = judgement._replace(verdict=verdict_for(judgement.probability, settings))
         except Exception as error:
             judgement, fault = _NO_JUDGEMENT, self.note_fault(error)
         ties: list[Override | None] = []
-        override = _GTUBE if is_gtube(message.view) else None
-        if not (override := override or self._rules.current().match(message.delivery, envelope)):
-            override = listed_client(message.delivery, self.settings)
+        override, is_allowed = rules.rule_on(message.delivery, envelope, users)
+        if not override:
+            override = listed_client(message.delivery, settings)
             if override or judgement.verdict != "ham":
-                ties = self._ties(message, envelope, user)
+                ties = self._ties(message, envelope, users)
         return decide(
             message,
             judgement,
             envelope,
-            self.settings,
+            settings,
             user=user,
             override=ties[0] if ties and all(ties) else override,
             fault=fault,
-            is_wanted=any(ties),
+            is_wanted=is_allowed or any(ties),
         )
 
     def give_up(self, error: Exception, envelope: Envelope, users: Sequence[str]) -> list[Decision]:
@@ -179,12 +184,13 @@ class Pipeline:
             return self.spam_filter.store.correspondents.is_in_use
         return False
 
-    def _ties(self, message: Message, envelope: Envelope, user: str) -> list[Override | None]:
-        """The user's tie to the sender; for the site's verdict, that of each recipient."""
+    def _ties(
+        self, message: Message, envelope: Envelope, users: list[str]
+    ) -> list[Override | None]:
+        """Each user's tie to the sender."""
         delivery, days = message.delivery, self.settings.correspondent_days
         if not days or not (delivery.proven or delivery.quoted_ids):
             return []
-        users = [user] if user else [user_of(to, self.settings) for to in envelope.recipients]
         facts, label_of = self.spam_filter.store.correspondents, self.spam_filter.label_of
         try:
             return list(map(Ties(facts, label_of, delivery, envelope, users, days).of, users))

@@ -1,57 +1,58 @@
-"""Find the allow or deny rule that applies to a message.
+"""Find which of one owner's allow and deny rules applies to a message.
 
 A pattern is an address, a domain with its subdomains, or a network of clients. Anyone can
 write any sender, so a sender's allow rule counts only with proof: the client is in the network
-that the rule names (`example.org via 192.0.2.0/24`), or the trusted checker reports a DMARC pass.
+that the rule names (`example.org via 192.0.2.0/24`), or the From address passed DMARC alignment.
 """
 
 import ipaddress
-import logging
 import re
-import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from typing import NamedTuple
 
-from mailfilter.errors import InputError, StoreError
+from mailfilter.errors import InputError
 from mailfilter.mail.sample import Delivery
-from mailfilter.service.scanning.decision import Envelope, Override
-from mailfilter.store.rules import Rules
-
-Network = ipaddress.IPv4Network | ipaddress.IPv6Network
+from mailfilter.service.networks import Network
 
 _VIA = " via "
 _SENDER = re.compile(r"([^\s@*<>]+@)?([\w-]+\.)*[\w-]*[a-z][\w-]*", re.ASCII)
 _MAX_DOMAIN = 255
-_CHECK_SECONDS = 0.01
-_RETRY_SECONDS = 5.0
-
-_log = logging.getLogger(__name__)
 
 
 class Rule(NamedTuple):
     pattern: str
     action: str  # allow or deny
 
+    @property
+    def sender(self) -> str:
+        """The address or domain; '' in a rule for clients."""
+        sender = self.pattern.partition(_VIA)[0]
+        return "" if network_of(sender) else sender
+
+    @property
+    def network(self) -> Network | None:
+        return network_of(self.pattern.rpartition(_VIA)[2])
+
+    @property
+    def needs_dmarc(self) -> bool:
+        return self.action == "allow" and not self.network
+
 
 def pattern_of(text: str, via: str | None = None) -> str:
     """The stored spelling of what an administrator typed."""
-    if network := _network(text.strip()):
+    if network := network_of(text.strip()):
         if via:
             raise InputError(f"{text} is a network already; --via goes with a sender")
         return str(network)
-    sender = _folded(text.strip().strip("<>").removeprefix("*").lstrip("@").removeprefix("."))
+    sender = folded(text.strip().strip("<>").removeprefix("*").lstrip("@").removeprefix("."))
     if not _SENDER.fullmatch(sender) or not sender.isprintable():
         raise InputError(f"{text!r} is not an address, a domain or a network")
     if via is None:
         return sender
-    if network := _network(via):
+    if network := network_of(via):
         return f"{sender}{_VIA}{network}"
     raise InputError(f"{via!r} is not a network")
-
-
-def needs_dmarc(rule: Rule) -> bool:
-    return rule.action == "allow" and _VIA not in rule.pattern and not _network(rule.pattern)
 
 
 class RuleSet:
@@ -61,36 +62,32 @@ class RuleSet:
         self._networks: dict[Network, Rule] = {}
         self._senders: dict[str, list[tuple[Rule, Network | None]]] = {}
         for rule in map(Rule._make, actions.items()):
-            sender, _, via = rule.pattern.partition(_VIA)
-            if network := _network(sender):
-                self._networks[network] = rule
-            else:
-                self._senders.setdefault(sender, []).append((rule, _network(via)))
+            if rule.sender:
+                self._senders.setdefault(rule.sender, []).append((rule, rule.network))
+            elif rule.network:
+                self._networks[rule.network] = rule
         for rules in self._senders.values():
             rules.sort(key=lambda entry: entry[1] is None)
-        self.names_senders = bool(self._senders)
         self._prefixes = sorted({network.prefixlen for network in self._networks}, reverse=True)
 
-    def match(self, delivery: Delivery, envelope: Envelope) -> Override | None:
+    def match(self, delivery: Delivery, sender: str, client_address: str) -> Rule | None:
         """Client, envelope sender and author each find their narrowest rule; a deny wins."""
-        if not self._networks and not self._senders:
-            return None
-        client = _network(envelope.client)
-        found = [self._for_client(client)] if client else []
-        senders = [envelope.sender.lower(), *delivery.authors]
-        found += [self._for_sender(sender, client, delivery.proven) for sender in senders]
-        rule = max(filter(None, found), key=lambda rule: rule.action == "deny", default=None)
-        if rule is None:
-            return None
-        verdict = "spam" if rule.action == "deny" else "ham"
-        return Override(f"{rule.action} rule", verdict, rule.pattern)
+        client = network_of(client_address)
+        found = [self._for_sender(author, client, delivery.proven) for author in delivery.authors]
+        # An exception for a proven author also covers the bounce address of their mail.
+        by_envelope = self._for_sender(sender.lower(), client, delivery.proven)
+        if by_envelope and not (any(found) and by_envelope.sender in keys_of(delivery.proven)):
+            found.insert(0, by_envelope)
+        if client:
+            found.insert(0, self.for_client(client))
+        return max(filter(None, found), key=lambda rule: rule.action == "deny", default=None)
 
-    def _for_client(self, client: Network) -> Rule | None:
+    def for_client(self, client: Network) -> Rule | None:
         around = (client.supernet(new_prefix=n) for n in self._prefixes if n <= client.prefixlen)
         return next(filter(None, map(self._networks.get, around)), None)
 
     def _for_sender(self, address: str, client: Network | None, proven: str) -> Rule | None:
-        for key in _keys(address):
+        for key in keys_of(address):
             for rule, via in self._senders.get(key, ()):
                 if via:
                     if client and client.network_address in via:
@@ -100,28 +97,7 @@ class RuleSet:
         return None
 
 
-class LiveRules:
-    """The stored rules, followed as they change. While the store is down the last ones hold."""
-
-    def __init__(self, stored: Rules) -> None:
-        self._stored = stored
-        self._rules = RuleSet({})
-        self._revision = -1
-        self._next_check = 0.0
-
-    def current(self) -> RuleSet:
-        if time.monotonic() >= self._next_check:
-            self._next_check = time.monotonic() + _CHECK_SECONDS
-            try:
-                if (revision := self._stored.revision()) != self._revision:
-                    self._rules, self._revision = RuleSet(self._stored.actions()), revision
-            except StoreError as error:
-                self._next_check = time.monotonic() + _RETRY_SECONDS
-                _log.warning("keeping the last known rules: %s", error)
-        return self._rules
-
-
-def _network(text: str) -> Network | None:
+def network_of(text: str) -> Network | None:
     try:
         network = ipaddress.ip_network(text, strict=False)
     except ValueError:
@@ -131,7 +107,7 @@ def _network(text: str) -> Network | None:
     return ipaddress.IPv4Network((mapped, network.prefixlen - 96)) if mapped else network
 
 
-def _folded(sender: str) -> str:
+def folded(sender: str) -> str:
     local, at, domain = sender.lower().rpartition("@")
     domain = domain.removesuffix(".")[-_MAX_DOMAIN:]
     if not domain.isascii():
@@ -140,9 +116,9 @@ def _folded(sender: str) -> str:
     return local + at + domain
 
 
-def _keys(address: str) -> Iterator[str]:
+def keys_of(address: str) -> Iterator[str]:
     """The patterns that would match, narrowest first."""
-    local, at, domain = _folded(address).rpartition("@")
+    local, at, domain = folded(address).rpartition("@")
     if not at:
         return
     yield f"{local}@{domain}"
