@@ -25,12 +25,13 @@ def doctor_command(
 ) -> None:
     """Check a live set-up and say how to fix it.
 
-    Give it the same settings or flags as serve. It contacts those listeners and next hops only,
-    and sends no mail unless asked to. The exit status is 1 if it finds a problem; warnings alone
-    give 0.
+    Give it the same settings or flags as serve. It contacts those listeners, next hops and
+    resolvers only, and sends no mail unless asked to. The exit status is 1 if it finds a problem;
+    warnings alone give 0.
     """
     from mailfilter.servers.probing import probe
     from mailfilter.service.checkup import check_site
+    from mailfilter.service.senders.checkup import check_senders
     from mailfilter.settings.loading import SYSTEM_FILE, named_file
     from mailfilter.setup.machine import Machine
     from mailfilter.setup.trial import send_test_message
@@ -40,6 +41,7 @@ def doctor_command(
     machine = Machine.around(named_file(invocation.config) or SYSTEM_FILE) or Machine()
     # Without the flags: they describe a trial, of which the machine's Postfix knows nothing.
     checks = [check_site(settings), probe(settings), check_wiring(machine, invocation.settings())]
+    checks.append(iter(check_senders(settings)))
     if send_test:
         checks.append(send_test_message(machine, settings, send_test))
     healthy = True

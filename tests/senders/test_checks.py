@@ -15,6 +15,7 @@ from mailfilter.mail.reader import read
 from mailfilter.service.scanning.decision import Envelope
 from mailfilter.service.senders.body_hash import body_hash
 from tests.senders.world import ANN, EDWARDS_KEY, EVE, FRIENDLY, HOSTILE, KEY, NAMELESS, US, mail
+from tests.support.command import run_json
 from tests.support.daemon import wait_until
 from tests.support.dns import Relay
 from tests.support.mailstack import ALICE
@@ -226,6 +227,19 @@ def test_a_broken_list_is_ignored_and_reported_once(site, caplog, zone):
         assert (decision.action, decision.sample.delivery.client_listings) == ("deliver", ())
     assert sum(f"ignoring the DNS list {zone}.example" in line for line in caplog.messages) == 1
     assert site.scanner.metrics.total("ignored_lists") == 2
+
+
+def test_doctor_names_a_dead_resolver_and_each_list_that_does_not_work(site, name_server):
+    def findings(server):
+        zones = "clients.example everything.example misspelt.example"
+        settings = {"VERIFY_SENDERS": "true", "DNS_SERVERS": server, "CLIENT_LISTS": zones}
+        env = {f"MAILFILTER_{name}": value for name, value in settings.items()}
+        found = run_json("--db", site.db, "doctor", env=env | {"MAILFILTER_DNS_TIMEOUT": "1"})
+        return [each["status"] for each in found if each["check"].startswith("dns")]
+
+    assert findings(name_server.address) == ["ok", "ok", "warning", "warning"]
+    with Relay(name_server, delay=None) as silent:
+        assert findings(silent.address) == ["warning"] * 4
 
 
 @pytest.mark.parametrize(

@@ -42,6 +42,8 @@ mx.friend.example. A {FRIENDLY}
 4.0.0.127.clients.example. A 127.0.0.2
 3.0.0.127.both.example. A 127.0.0.2
 4.0.0.127.both.example. A 127.0.0.2
+6.0.0.127.sixth.example. A 127.0.0.2
+2.0.0.127.clients.example. A 127.0.0.2
 bad.example.links.example. A 127.0.1.2
 *.everything.example. A 127.0.0.2
 *.refusing.example. A 127.255.255.254

@@ -91,7 +91,8 @@ class Relay(ExitStack):
         self._front.bind(("127.0.0.1", 0))
         self._back.connect(("127.0.0.1", server.port))
         self._back.settimeout(30)
-        self.address = f"127.0.0.1:{self._front.getsockname()[1]}"
+        self.port = self._front.getsockname()[1]
+        self.address = f"127.0.0.1:{self.port}"
         self._loop = asyncio.new_event_loop()
         self._loop.add_reader(self._front, self._pass_on)
         thread = threading.Thread(target=self._loop.run_forever, daemon=True)
@@ -104,9 +105,12 @@ class Relay(ExitStack):
     def names(self):
         return [str(dns.message.from_wire(query).question[0].name) for query in self.queries]
 
+    def is_silent_on(self, query):
+        return self.delay is None
+
     def _pass_on(self):
         query, client = self._front.recvfrom(4096)
         self.queries.append(query)
-        if self.delay is not None:
+        if not self.is_silent_on(query):
             self._back.send(query)
             self._loop.call_later(self.delay, self._front.sendto, self._back.recv(4096), client)

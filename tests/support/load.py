@@ -3,11 +3,7 @@
 import asyncio
 import re
 
-_ENVELOPE = [
-    b"MAIL FROM:<bob@office.example>\r\n",
-    b"RCPT TO:<alice@example.test>\r\n",
-    b"DATA\r\n",
-]
+_AFTER_MAIL = [b"RCPT TO:<alice@example.test>\r\n", b"DATA\r\n"]
 _XFORWARD = b"XFORWARD NAME=far.example ADDR=192.0.2.7 PORT=4000 PROTO=ESMTP HELO=far.example\r\n"
 
 
@@ -23,9 +19,17 @@ def on_the_wire(raw):
 class Sender:
     """It connects when it has to. A broken connection raises OSError or EOFError."""
 
-    def __init__(self, port, *, source="127.0.0.1", pipelining=False, xforward=False):
+    def __init__(
+        self,
+        port,
+        *,
+        source="127.0.0.1",
+        pipelining=False,
+        xforward=False,
+        sender="bob@office.example",
+    ):
         self._port, self._source, self._writer = port, source, None
-        commands = [_XFORWARD] * xforward + _ENVELOPE
+        commands = [_XFORWARD] * xforward + [f"MAIL FROM:<{sender}>\r\n".encode(), *_AFTER_MAIL]
         self._groups = [commands] if pipelining else [[command] for command in commands]
 
     async def send(self, wire):

@@ -5,6 +5,7 @@ again after each one that it lacked has been fetched.
 """
 
 import asyncio
+from contextlib import suppress
 from typing import Any
 
 import spf
@@ -59,6 +60,16 @@ class _Query(spf.query):  # type: ignore[misc]
 
     def get_explanation(self, spec: str) -> None:
         """Nobody is shown one, so it is not worth a look-up."""
+
+    def validated_ptrs(self) -> list[str]:
+        """Here a DNS fault only means no match (RFC 7208, 5.5), which pyspf overlooks."""
+        confirmed = []
+        with suppress(spf.TempError):
+            for name in self.dns_ptr(self.i)[: spf.MAX_PTR]:
+                with suppress(spf.TempError):
+                    if self.cidrmatch(self.dns_a(name, self.A), self.cidrmax):
+                        confirmed.append(name)
+        return confirmed
 
     def dns(self, name: str, qtype: str, ignore_void: bool = False) -> list[Any]:
         question = name.lower(), qtype
