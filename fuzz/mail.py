@@ -19,6 +19,8 @@ PIECES = [
     *b"&|&#|&#x|&amp|display:none|font-size:|0.|color:|#fff| hidden|<div>".split(b"|"),
     b"Content-Type: multipart/alternative; boundary=b\n",
     b"Content-Type: multipart/digest; boundary*0*=''b\n",
+    *b"(|)|\x1b$B|.com|www.|https://l.facebook.com/?u=|\nSUMMARY:|\nATTACH;BASE64:".split(b"|"),
+    b"Content-Type: text/calendar\n",
     b"Content-Type: message/rfc822\n",
     b"Content-Type: text/html; charset=utf-16\n",
     b"Content-Type: text/html\n\n",
@@ -77,9 +79,9 @@ def main() -> None:
         import atheris
 
         from mailfilter.mail import reader, stamp
-        from mailfilter.mail.parsing import decoding, parameters, parts
+        from mailfilter.mail.parsing import charsets, decoding, gathering, parameters, parts
 
-        for module in (decoding, parameters, parts, reader, stamp):
+        for module in (charsets, decoding, gathering, parameters, parts, reader, stamp):
             owners = [module, *(each for each in vars(module).values() if isinstance(each, type))]
             for function in (value for owner in owners for value in vars(owner).values()):
                 if hasattr(function, "__code__") and function.__module__ == module.__name__:

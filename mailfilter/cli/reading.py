@@ -5,7 +5,8 @@ from typing import Any
 import click
 
 from mailfilter.cli.output import print_json, printable
-from mailfilter.features.signals import link_domains, signals
+from mailfilter.features.links import link_domains
+from mailfilter.features.signals import signals
 from mailfilter.mail.reader import Message
 from mailfilter.mail.view import PART_BREAK
 

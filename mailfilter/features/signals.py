@@ -7,24 +7,28 @@ import re
 from functools import lru_cache
 
 from mailfilter.features.domains import is_domain, registered_domain
-from mailfilter.mail.view import View, header_value
+from mailfilter.features.links import link_domains
+from mailfilter.mail.attachments.findings import QR_LABEL
+from mailfilter.mail.view import View
 
 _MAX_DOMAINS = 8
 _HOST = r"[\w.-]{1,100}+"
 _AT_HOST = re.compile(f"@({_HOST})")
 _NAMED_HOST = re.compile(r"\b[a-zA-Z\d-]{2,63}+\.[a-zA-Z\d.-]{2,63}+")
-_LINK_HOST = re.compile(rf"://(?:[^/@\s]{{0,100}}+@)?({_HOST})")
 _IMAGE_HOST = re.compile(rf"://({_HOST})[^\t]*+\t<img>")
 _LINK_SHOWING_HOST = re.compile(rf"://({_HOST})[^\t]*+\t(?:https?://)?([\w-]++\.{_HOST})")
 _LEADING_HOSTS = re.compile(rf"\n(reply-to|to|message-id): [^@\n]*+@({_HOST})")
 _LEADING_SPAN = 700  # characters, in which the headers that a reader sees nearly always fit
 _SIGNERS = re.compile(rf"\n(dkim-signature): d=({_HOST})")
 _LIST_HEADERS = re.compile(r"\n(list-id|list-unsubscribe|list-unsubscribe-post):")
-_RESULT = re.compile(r"\b(?:spf|dkim|dmarc)=\w{1,12}")
 # Folding makes disguised letters readable, so the disguise itself is noted here.
+_ALIEN = "\u0370-\u052f"  # Greek and Cyrillic
+_ODD_AFTER_LATIN = f"\u0335-\u036f{_ALIEN}\u200b-\u200f\u2060-\u2064\ufeff"
+_ALWAYS_ODD = "\u1d00-\u1d2b\u24b6-\u24e9\U0001d400-\U0001d7ff\U000e0000-\U000e01ef"
+# A pattern that starts with one set of characters skips the others several times as fast.
 _DISGUISE = re.compile(
-    "[a-zA-Z][\u0335-\u052f\u200b-\u200f\u2060-\u2064\ufeff]|[\u0370-\u052f][a-zA-Z]"
-    "|[\u1d00-\u1d2b\u24b6-\u24e9\U0001d400-\U0001d7ff\U000e0000-\U000e01ef]"
+    f"[{_ODD_AFTER_LATIN}{_ALWAYS_ODD}]"
+    f"(?:(?<=[{_ALWAYS_ODD}])|(?<=[a-zA-Z].)|(?<=[{_ALIEN}])[a-zA-Z])"
 )
 _WORD = re.compile(r"[^\W\d_]{4,}")
 
@@ -75,9 +79,6 @@ def _add_header_facts(facts: list[str], headers: str, author: str) -> None:
     if (start := headers.find("\ndkim-")) >= 0:
         hosts += _SIGNERS.findall(headers, start)[:2]
     facts += [f"{name}:{_relation(host, author)}" for name, host in hosts]
-    # Anybody can write this header, but one from the site's own MTA comes first.
-    if results := header_value(headers, "authentication-results"):
-        facts += _RESULT.findall(results.lower())[:5]
     start = headers.find("\nlist-")
     listed = start >= 0 and "+".join(_LIST_HEADERS.findall(headers, start)[:3])
     facts.append(listed or "no-list-headers")
@@ -94,14 +95,6 @@ def _add_attachment_facts(facts: list[str], attachments: str) -> None:
             facts.append("attached:two-extensions")
 
 
-def link_domains(view: View) -> list[str]:
-    """The registered domains that a message links to, in order."""
-    linking = view.links or view.text[:3000]
-    slash = linking.find("/")
-    hosts = _LINK_HOST.findall(linking, slash - 1) if slash >= 0 else ()
-    return list(dict.fromkeys(map(registered_domain, hosts)))
-
-
 def _add_link_facts(facts: list[str], view: View, author: str) -> None:
     if not (domains := link_domains(view)):
         facts.append("links:none")
@@ -111,6 +104,8 @@ def _add_link_facts(facts: list[str], view: View, author: str) -> None:
     facts += [f"link:{domain}" for domain in domains[:_MAX_DOMAINS]]
     if not view.links:
         return
+    if QR_LABEL in view.links:
+        facts.append("qr-code")
     images = _IMAGE_HOST.findall(view.links)
     facts.append(f"images:{_scale(len(images))}")
     if images:

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
-from contextlib import closing, suppress
+from contextlib import suppress
 from typing import Any, cast
 
 from mailfilter.servers.listening import Gate, hang_up
@@ -52,10 +52,15 @@ class Conversation(asyncio.Protocol):
         self.task = asyncio.get_running_loop().create_task(answer)
 
     def answer_at_once(self, answer: Coroutine[Any, Any, None]) -> None:
-        """`begin` for an answer that waits for nothing, which spares a task and a turn."""
-        with suppress(StopIteration), closing(answer):
-            answer.send(None)
-            raise RuntimeError("an answer waited outside a task")
+        """`begin` for an answer that seldom waits, which spares a task and a turn.
+
+        One that must wait after all says so first with `asyncio.sleep(0)`.
+        """
+        with suppress(StopIteration):
+            if answer.send(None) is not None:
+                answer.close()
+                raise RuntimeError("an answer waited outside a task")
+            self.begin(answer)
 
     def write(self, data: bytes) -> None:
         if not self.transport.is_closing():

@@ -20,7 +20,6 @@ PARTS += "Content-Type: text/html\n\n<p>Please confirm your account details toda
         (f"{SENDER}\nReply-To: <help@shop.co.uk>", "reply-to:sender"),
         (f"{SENDER}\nReply-To: <help@notshop.co.uk>", "reply-to:other"),
         (f"{SENDER}\nDKIM-Signature: v=1; bh=ad=; d=shop.co.uk; s=a", "dkim-signature:sender"),
-        (f"{SENDER}\nAuthentication-Results: mx; spf=pass; DMARC=fail", "dmarc=fail"),
         (f"{SENDER}\nList-Id: <a>\nList-Unsubscribe: <b>", "list-id+list-unsubscribe"),
         (f"{SENDER}\n\nhttps://shop.co.uk@www.evil.co.uk/x", "link:evil.co.uk"),
         (f"{SENDER}\n\nhttp://192.0.2.1/x", "link:numeric-address"),

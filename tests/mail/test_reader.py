@@ -62,7 +62,8 @@ def test_subjects_read_as_a_mail_program_shows_them(written, shown):
         ("Content-Transfer-Encoding: BASE64", b"aGVs\r\nbG8", "hello"),
         ("Content-Transfer-Encoding: base64", b"aGk=aG8=\n!!", "hiho"),
         ("Content-Type: text/plain; charset=latin1", b"\x93\xe9\x94", "“é”"),
-        ("Content-Type: text/plain; charset=hex", b"caf\xc3\xa9 \xff", "café \ufffd"),
+        ("Content-Type: text/plain; charset=hex", b"caf\xc3\xa9", "café"),
+        ("Content-Type: text/plain; charset=utf-8", b"caf\xc3\xa9 \xff", "café \ufffd"),
         ("Content-Type: multipart/mixed; boundary=never", b"just text", "just text"),
         ("Content-Type: nonsense", b"text", "text"),
     ],
@@ -167,6 +168,7 @@ DELIVERY = (
     b"Delivery-Date: today\r\nStatus: RO\r\nX-Status: A\r\nX-Keywords: Junk\r\nX-UID: 7\r\n"
     b"X-Mailfilter-Verdict: spam\r\nX-Spam-Flag: YES\r\nX-Rspamd-Score: 9\r\nX-Bogosity: Spam\r\n"
     b"X-Forefront-Antispam-Report: SCL:9\r\nX-Site-MailScanner-SpamCheck: spam\r\n"
+    b"Authentication-Results: mx; dmarc=pass\r\nReceived-SPF: pass\r\nList-Owner: <>\r\n"
 )
 STORED = {
     "delivery and verdict headers": lambda raw: DELIVERY + raw,

@@ -4,9 +4,9 @@ import email
 import json
 
 import pytest
-import webencodings
 
 from mailfilter.mail.inputs.sources import read_index
+from mailfilter.mail.parsing.charsets import codec_for, decode_as
 from mailfilter.mail.parsing.html.page import read_html
 from mailfilter.mail.reader import read, read_view
 from tests.support.needs import corpus
@@ -28,10 +28,9 @@ def standard_texts(raw):
             # The standard library does not decode a part if white space follows this value.
             if encoding := part["Content-Transfer-Encoding"]:
                 part.replace_header("Content-Transfer-Encoding", str(encoding).strip())
-            charset = part.get_content_charset("")
-            codec = (webencodings.lookup(charset) or webencodings.UTF8).codec_info
-            text = codec.decode(part.get_payload(decode=True), "replace")[0]
-            yield read_html(text).text if part.get_content_subtype() == "html" else text
+            content, is_html = part.get_payload(decode=True), part.get_content_subtype() == "html"
+            text = decode_as(content, codec_for(content, part.get_content_charset(""), is_html))
+            yield read_html(text).text if is_html else text
 
 
 def disagreements(messages):

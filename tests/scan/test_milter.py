@@ -18,6 +18,7 @@ from tests.support.milter import Mta, connect, packet, steps_of
 
 SCENARIOS = Path(__file__).parents[2] / "milter/scenarios"
 OFFER = packet(b"O", data=struct.pack("!III", 6, 0x1FF, 0x1FFFFF))
+EMPTY_FORWARD = (Path(__file__).parents[1] / "mail/cases/forward-empty-attachment.eml").read_bytes()
 FORGED = b"X-Spam-Flag: NO\r\n"
 FEEDBACK = {"spam_addresses": ("spam@example.test",), "ham_addresses": ("ham@example.test",)}
 
@@ -139,7 +140,7 @@ def test_forwarded_mail_is_learned_and_goes_on_to_other_recipients_only(site):
 def test_feedback_that_teaches_nothing_is_refused_with_the_reason(site):
     site.set(**FEEDBACK)
     both = ["spam@example.test", "ham@example.test"]
-    for raw, to in [(SPAM, both[:1]), (forwarded(SPAM), both)]:
+    for raw, to in [(SPAM, both[:1]), (forwarded(SPAM), both), (EMPTY_FORWARD, both[:1])]:
         assert send(site, raw, to=to, login="carol").fate.startswith("550 5.6.0 Forward as an")
 
 

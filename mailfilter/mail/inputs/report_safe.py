@@ -4,10 +4,8 @@ Anyone can send mail in this shape, with the lure in the report. So nothing that
 mail may look at the original alone.
 """
 
-from itertools import islice
-
 from mailfilter.mail.parsing.headers import message_start, raw_fields
-from mailfilter.mail.parsing.parts import Splitter, read_part
+from mailfilter.mail.parsing.parts import Splitter
 from mailfilter.mail.stamp import Raw
 
 _MARK = b"x-spam-type="
@@ -28,8 +26,7 @@ def unwrapped(raw: Raw) -> Raw:
 
 
 def _original(raw: Raw) -> bytes:
-    top = read_part(raw, message_start(raw), len(raw))
-    parts = list(islice(Splitter().children(top), 3))
+    parts = Splitter().message(raw).children
     if len(parts) != 2 or parts[1].parameters.get("x-spam-type") != "original":
         return b""
     fields = raw_fields(raw)

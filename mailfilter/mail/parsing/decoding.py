@@ -1,30 +1,27 @@
-"""Undo transfer encodings, charsets and encoded words. Nothing here raises on damaged input."""
+"""Undo transfer encodings and encoded words. Nothing here raises on damaged input."""
 
 import binascii
-import codecs
 import re
-from collections.abc import Callable
-from functools import lru_cache
 
-import webencodings
+import numpy as np
 
-_BASE64_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
-_NOT_BASE64 = bytes(set(range(256)) - set(_BASE64_ALPHABET + b"="))
+from mailfilter.arrays import Bytes
+from mailfilter.jit import jit_lean
+from mailfilter.mail.parsing.charsets import decode_text
+
+_EQUALS, _SPACE, _TAB, _CR, _LF = b"= \t\r\n"
+_HEX_VALUES = np.array(["0123456789abcdef".find(chr(byte).lower()) for byte in range(256)], np.int8)
 _MAX_BASE64_RUNS = 200_000
 _ENCODED_WORD = re.compile(r"=\?([^?\s*]{1,40})[^?\s]{0,20}\?([bBqQ])\?([^?]*+)\?=")
 
 
 def decode_transfer(data: bytes, encoding: str) -> bytes:
     if encoding.startswith("quoted-printable"):
-        return binascii.a2b_qp(data)
+        out = np.empty(len(data), np.uint8)
+        return out[: _unquote(np.frombuffer(data, np.uint8), out)].tobytes()
     if encoding.startswith("base64"):
         return _decode_base64(data)
     return data
-
-
-def decode_text(data: bytes, charset: str) -> str:
-    """As a browser would read the label: gb2312 is GBK, and an unknown one is UTF-8."""
-    return _decoder(charset)(data, "replace")[0]
 
 
 def decode_words(value: str) -> str:
@@ -49,15 +46,36 @@ def decode_words(value: str) -> str:
 
 def _decode_base64(data: bytes) -> bytes:
     # Mail programs read on after padding in the middle, and forgive its lack at the end.
-    runs = data.translate(None, _NOT_BASE64).split(b"=", _MAX_BASE64_RUNS)[:_MAX_BASE64_RUNS]
-    whole = (run[:-1] if len(run) % 4 == 1 else run for run in runs if run)
-    return b"".join(binascii.a2b_base64(run + b"==") for run in whole)
+    runs = data.split(b"=", _MAX_BASE64_RUNS)[:_MAX_BASE64_RUNS]
+    return b"".join([_decode_run(run) for run in runs if run])
 
 
-@lru_cache(maxsize=256)
-def _decoder(charset: str) -> Callable[[bytes, str], tuple[str, int]]:
-    found = webencodings.lookup(charset) if charset.isascii() else None
-    # "replacement" stands for charsets that browsers refuse, and would swallow the whole text.
-    known = found if found and found.name != "replacement" else webencodings.UTF8
-    codec: codecs.CodecInfo = known.codec_info
-    return codec.decode
+def _decode_run(run: bytes) -> bytes:
+    try:
+        return binascii.a2b_base64(run + b"==")
+    except binascii.Error:  # one letter too many, which is less than a byte
+        return binascii.a2b_base64(run + b"A==")[:-1]
+
+
+@jit_lean
+def _unquote(data: Bytes, out: Bytes) -> int:
+    """Decode quoted-printable; the length. `binascii` misses a soft break with spaces after it."""
+    at = written = 0
+    end = len(data)
+    while at < end:
+        byte = out[np.uint64(written)] = data[np.uint64(at)]
+        at += 1
+        written += 1
+        if byte != _EQUALS:
+            continue
+        if at + 1 < end and min(_HEX_VALUES[data[at]], _HEX_VALUES[data[at + 1]]) >= 0:
+            out[written - 1] = 16 * _HEX_VALUES[data[at]] + _HEX_VALUES[data[at + 1]]
+            at += 2
+            continue
+        line_end = at
+        while line_end < end and data[line_end] in (_SPACE, _TAB, _CR):
+            line_end += 1
+        if line_end == end or data[line_end] == _LF:
+            written -= 1
+            at = line_end + 1
+    return written

@@ -6,6 +6,7 @@ import numpy as np
 
 from mailfilter.arrays import Array, Bytes
 from mailfilter.jit import jit_lean
+from mailfilter.mail.parsing.charsets import ESCAPE, decode_header
 from mailfilter.mail.parsing.decoding import decode_words
 from mailfilter.mail.parsing.names import extend, is_in, key_set, keys, name_key
 
@@ -18,14 +19,18 @@ _VERDICTS = """x-mailfilter x-bogosity x-crm114 x-amavis x-pyzor x-razor x-dcc x
     x-pmx x-tm-as x-kmail x-imunify x-assp x-text-classification x-popfile x-osbf x-ui x-rocket
     x-quarantine x-scanned x-sa-exim x-canit x-getmail-filter x-yahoofilteredbulk x-icl-score
     x-apple-action x-apple-movetofolder x-me-vscategory x-me-vsscore x-message-status"""
+# Results of sender checks, which anybody can write. Ours reach the model through `Delivery`.
+_CHECKS = """authentication-results received-spf x-authentication-results
+    x-original-authentication-results x-spf x-dkim x-dmarc"""
 _VERDICT_WORDS = (b"spam", b"junk", b"viru", b"scan", b"phis")  # anywhere in a name
 # What delivery and mail stores add or drop, so that a stored copy reads as the original did.
+# Our Sieve script adds List-Owner to spam, to stop vacation replies.
 _DELIVERY = """return-path delivered-to delivery-date envelope-to status lines content-length bcc
     resent-bcc x-original-to x-delivered-to x-envelope x-resolved-to x-status x-keywords x-uid
     x-uidl x-imap x-imapbase x-label x-mozilla x-mozilla-status2 x-evolution x-gmail x-gm
     x-account-key x-folder x-origin x-filename x-getmail x-fetchmail x-apparently-to x-sieve
     x-thunderbird x-tuid x-offlineimap x-mailbox-line
-    x-delivery"""
+    x-delivery list-owner"""
 # Signatures and providers' bookkeeping: kilobytes that say nothing.
 _BULK = """arc autocrypt face x-face thread-index x-ms-exchange x-ms-office365 x-microsoft x-google
     x-ms-traffictypediagnostic x-ms-publictraffictype x-ms-userlastlogontime x-ymail x-ymailisg
@@ -35,13 +40,13 @@ _BULK = """arc autocrypt face x-face thread-index x-ms-exchange x-ms-office365 x
 _MAX_FOLLOWING = 6000  # bytes of the headers that are neither leading nor Received
 _MAX_RECEIVED = 12
 _MAX_NAME = 76
-_LENGTH, _LEADING_LENGTH, _RESULTS_LENGTH, _RECEIVED_LENGTH = 200, 500, 400, 300
+_LENGTH, _LEADING_LENGTH, _RECEIVED_LENGTH = 200, 500, 300
 _ENCODED_LENGTH = 4000  # of a value that is cut again once decoded
 
 _LEADING_KEYS = keys(_LEADING)
-_LEFT_OUT = key_set(f"{_VERDICTS} {_DELIVERY} {_BULK}".split())
+_LEFT_OUT = key_set(f"{_VERDICTS} {_CHECKS} {_DELIVERY} {_BULK}".split())
 _WORD_KEYS = tuple(int.from_bytes(word) for word in _VERDICT_WORDS)
-_RECEIVED, _RESULTS = name_key("received"), name_key("authentication-results")
+_RECEIVED = name_key("received")
 _SIGNATURES = name_key("dkim-signature"), name_key("domainkey-signature")
 _BY_LMTP, _ENCODED, _SIGNER = (
     np.frombuffer(text, np.uint8) for text in (b" with LMTP", b"=?", b"d=")
@@ -59,15 +64,25 @@ _BRACKETED = (
 _SUBJECT_TAG = re.compile(f"subject: ((?:{_BRACKETED}:? ?|SPAM: )+)")
 
 
-def header_view(lines: Bytes) -> str:
+def header_view(lines: Bytes, body_codec: str = "utf-8") -> str:
     """From the lines of a `Block`."""
     out, received = np.empty(_OUT_SIZE, np.uint8), np.empty((_MAX_RECEIVED, 3), np.int64)
     length, is_encoded = _choose(lines, out, received)
     text = str(out.data[:length], "utf-8", "replace")
+    if "\ufffd" in text or "\x1b" in text:
+        text = "\n".join([_as_text(raw, body_codec) for raw in out[:length].tobytes().split(b"\n")])
     if is_encoded:
         text = "\n".join([_decoded(line) if "=?" in line else line for line in text.split("\n")])
     tag = _SUBJECT_TAG.match(text, max(text.find("subject: "), 0))
     return text[: tag.start(1)] + text[tag.end() :] if tag else text
+
+
+def _as_text(line: bytes, body_codec: str) -> str:
+    if line.isascii() and ESCAPE not in line:
+        return line.decode()
+    name, _, value = line.partition(b": ")
+    text = decode_header(value, body_codec, may_be_cut=len(value) >= _LENGTH - 1)
+    return f"{name.decode()}: {text}".replace("\x1b", " ").replace("\n", " ")
 
 
 def _decoded(line: str) -> str:
@@ -184,8 +199,7 @@ def _choose(lines: Bytes, out: Bytes, received: Array) -> tuple[int, bool]:
         elif following < _FOLLOWING_START + _MAX_FOLLOWING:
             if key in _SIGNATURES:
                 value, end = _signer(lines, value, end)
-            length = _RESULTS_LENGTH if key == _RESULTS else _LENGTH
-            following = _write(lines, (start, value, end), length, out, following)
+            following = _write(lines, (start, value, end), _LENGTH, out, following)
     # From the bottom up: the lines on top were added on the way, and differ by position.
     for hop in range(hops - 1, max(hops - _MAX_RECEIVED, 0) - 1, -1):
         start, value, end = received[hop % _MAX_RECEIVED]

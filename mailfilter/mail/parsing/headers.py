@@ -20,7 +20,8 @@ MAX_FIELD_BYTES = 128 << 10
 class Block(NamedTuple):
     body: int  # where the body starts
     lines: Bytes  # "name: value" and a line feed for each field: unfolded, names in lower case
-    # The first value of each field that reading or identifying a message depends on.
+    # The first value of each field that reading or identifying a message depends on. They are
+    # not decoded: each character stands for one byte.
     content_type: str
     encoding: str
     disposition: str
@@ -30,6 +31,9 @@ class Block(NamedTuple):
     date: str
     message_id: str
     stamped_id: str
+    # The last value of the first two, if there is more than one. Some mail programs go by that.
+    later_content_type: str
+    later_encoding: str
 
 
 _VITAL_NAMES = (
@@ -37,10 +41,13 @@ _VITAL_NAMES = (
     " subject from to date message-id x-mailfilter-id"
 )
 _VITAL = keys(_VITAL_NAMES)
+_REPEATABLE = 2
 _ENVELOPE = name_key("from"), name_key(">from")
 _MAX_NAME = 998
-_MOST_WRITTEN = MAX_BLOCK_BYTES + (2 * len(_VITAL) + 2) * (MAX_FIELD_BYTES + _MAX_NAME)
-_TAB, _LF, _CR, _SPACE, _COLON = b"\t\n\r :"
+_MOST_WRITTEN = MAX_BLOCK_BYTES + (2 * (len(_VITAL) + _REPEATABLE) + 2) * (
+    MAX_FIELD_BYTES + _MAX_NAME
+)
+_TAB, _LF, _CR, _ESCAPE, _SPACE, _COLON = b"\t\n\r\x1b :"
 
 
 def message_start(raw: Raw) -> int:
@@ -63,8 +70,8 @@ def read_block(raw: Raw, start: int, end: int) -> Block:
     """
     out = np.empty(min(3 * (end - start) + _MAX_NAME, _MOST_WRITTEN), np.uint8)
     body, lines_end, vital_end = _unfold(np.frombuffer(raw, np.uint8), start, end, out)
-    vital = str(out.data[lines_end:vital_end], "utf-8", "replace").split("\n")
-    return Block(body, out[:lines_end], *vital)
+    vital = str(out.data[lines_end:vital_end], "latin-1").split("\n")
+    return Block(body, out[:lines_end].copy(), *vital)
 
 
 def raw_fields(raw: Raw) -> list[tuple[str, str]]:
@@ -81,7 +88,7 @@ def _is_blank(byte: int) -> bool:
 @jit
 def _unfold(raw: Bytes, at: int, end: int, out: Bytes) -> tuple[int, int, int]:
     """Write the lines, then the vital values. Returns the body's start and the end of each."""
-    spans = np.zeros((len(_VITAL), 2), np.int64)
+    spans = np.zeros((len(_VITAL) + _REPEATABLE, 2), np.int64)
     written = 0
     while at < end:
         line, cursor, key = at, written, 0
@@ -109,7 +116,7 @@ def _unfold(raw: Bytes, at: int, end: int, out: Bytes) -> tuple[int, int, int]:
         while at < end:
             byte = raw[np.uint64(at)]
             at += 1
-            if byte >= _SPACE:
+            if byte >= _SPACE or byte == _ESCAPE:  # which ISO-2022 text needs
                 out[np.uint64(cursor)] = byte
                 cursor += cursor < limit
             elif byte == _LF and (at == end or not _is_blank(raw[at])):
@@ -119,23 +126,26 @@ def _unfold(raw: Bytes, at: int, end: int, out: Bytes) -> tuple[int, int, int]:
                 cursor += cursor < limit
         keep = is_named and written < MAX_BLOCK_BYTES
         for number in range(len(_VITAL)):
-            if key == _VITAL[number] and not spans[number, 1]:
-                spans[number] = value, cursor
-                keep = True
+            if key == _VITAL[number]:
+                is_repeated = number < _REPEATABLE and spans[number, 1] > 0
+                place = len(_VITAL) + number if is_repeated else number
+                if not spans[place, 1] or (is_repeated and keep):
+                    spans[place] = value, cursor
+                    keep = True
         if keep:
             out[cursor] = _LF
             written = cursor + 1
     if at + 1 < end and raw[at] == _CR and raw[at + 1] == _LF:
         at += 1
     cursor = written
-    for number in range(len(_VITAL)):
+    for number in range(len(spans)):
         start, stop = spans[number]
         while start < stop and out[start] == _SPACE:
             start += 1
         while start < stop and out[stop - 1] == _SPACE:
             stop -= 1
         for source in range(start, stop):
-            out[cursor] = out[source]
+            out[cursor] = max(out[source], _SPACE)
             cursor += 1
         out[cursor] = _LF
         cursor += 1

@@ -23,7 +23,7 @@ _QUOTE_MARK = ord(">")
 
 def identify(message: Part) -> str:
     header, raw = message.header, np.frombuffer(message.raw, np.uint8)
-    content = hashlib.sha256(header.subject.replace(" ", "").encode() + b"\n")
+    content = hashlib.sha256(_squeezed(header.subject) + b"\n")
     kept = np.empty(min(message.size, _CHUNK), np.uint8)
     for start in range(header.body, message.end, _CHUNK):
         content.update(kept[: _significant(raw[start : start + _CHUNK], kept)].data)
@@ -33,8 +33,12 @@ def identify(message: Part) -> str:
     # we stamped then still holds; a forged one fits no other content than its own.
     if header.stamped_id.startswith(first_half) and _ID.fullmatch(header.stamped_id):
         return header.stamped_id
-    written = f"{header.author}\n{header.to}\n{header.date}\n{header.message_id}".replace(" ", "")
-    return first_half + hashlib.sha256(written.encode()).hexdigest()[:_HALF]
+    written = f"{header.author}\n{header.to}\n{header.date}\n{header.message_id}"
+    return first_half + hashlib.sha256(_squeezed(written)).hexdigest()[:_HALF]
+
+
+def _squeezed(value: str) -> bytes:
+    return value.encode("latin-1").decode(errors="replace").replace(" ", "").encode()
 
 
 @jit

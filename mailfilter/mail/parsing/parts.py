@@ -1,17 +1,16 @@
-"""Walk a MIME tree within fixed limits, without copying or decoding what nobody asks for.
+"""Split a message into its MIME tree within fixed limits, without copying or decoding bodies.
 
 The standard library recurses without limit and builds every part in memory; the faster
 parsers that were tried refuse or crash on real mail.
 """
 
 import re
-from collections.abc import Iterator, Mapping
-from functools import lru_cache
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from mailfilter.mail.parsing.decoding import decode_transfer
-from mailfilter.mail.parsing.headers import Block, read_block
-from mailfilter.mail.parsing.parameters import parameters
+from mailfilter.mail.parsing.headers import Block, message_start, read_block
+from mailfilter.mail.parsing.parameters import Declaration, declarations, is_attached
 from mailfilter.mail.stamp import Raw, release
 
 MAX_DEPTH = 100
@@ -19,8 +18,11 @@ MAX_PARTS = 20_000
 MAX_HEADER_BYTES = 4 << 20  # of all parts together
 MAX_SEARCHED_BYTES = 400 << 20  # each level of nesting searches its parts again
 
+# The type of a part whose headers contradict each other. Its children are the ways to take it.
+AMBIGUOUS = "multipart/ambiguous"
+
+_RICHNESS = {"text/plain": 1, "text/html": 2}
 _WINDOW = 4 << 20
-_MEDIA_TYPE = re.compile(r"[\w.+-]{1,60} ?/ ?[\w.+-]{1,100}")
 _AFTER_BOUNDARY = re.compile(rb"(--)|[ \t]{0,998}+(?:\r?\n|\Z)")
 
 
@@ -31,10 +33,16 @@ class Part(NamedTuple):
     media_type: str
     parameters: Mapping[str, str]
     encoding: str
+    children: Sequence["Part"] = ()  # none for a multipart whose boundary never comes
+    richness: int = 0  # the best that it has to show: 2 for HTML, 1 for plain text
 
     @property
     def size(self) -> int:
         return self.end - self.header.body
+
+    @property
+    def is_broken(self) -> bool:
+        return not self.children and self.media_type.startswith("multipart/")
 
     def content(self, limit: int) -> bytes:
         """What the first `limit` bytes of the body decode to."""
@@ -42,47 +50,50 @@ class Part(NamedTuple):
         return decode_transfer(self.raw[start : min(self.end, start + limit)], self.encoding)
 
 
-def read_part(raw: Raw, start: int, end: int, default_type: str = "text/plain") -> Part:
-    header = read_block(raw, start, end)
-    declared = header.content_type
-    media_type, found = (_usual_type if len(declared) < 60 else _content_type)(declared)
-    encoding = header.encoding[:30].lower().strip("\"'")
-    return Part(raw, end, header, media_type or default_type, found, encoding)
-
-
-def _content_type(declared: str) -> tuple[str, Mapping[str, str]]:
-    found = _MEDIA_TYPE.match(declared)
-    return found[0].lower().replace(" ", "") if found else "", parameters(declared)
-
-
-_usual_type = lru_cache(maxsize=256)(_content_type)  # most mail has one of a few short values
-
-
 class Splitter:
-    """Splits the multiparts of one message, on a budget that they share."""
+    """Splits one message, and those attached to it, on a budget that they share."""
 
     def __init__(self) -> None:
         self._parts_left = MAX_PARTS
         self._header_bytes_left = MAX_HEADER_BYTES
         self._search_left = MAX_SEARCHED_BYTES
 
-    def children(self, part: Part) -> Iterator[Part]:
-        """Nothing for a multipart whose boundary never comes."""
-        default = "message/rfc822" if part.media_type == "multipart/digest" else "text/plain"
-        for start, end in self._spans(part):
-            if self._header_bytes_left <= 0:
-                return
-            yield self.read(part.raw, start, end, default)
+    def message(self, raw: Raw, depth: int = 0) -> Part:
+        return self.part(raw, message_start(raw), len(raw), depth)
 
-    def read(self, raw: Raw, start: int, end: int, default_type: str = "text/plain") -> Part:
-        child = read_part(raw, start, end, default_type)
-        self._header_bytes_left -= child.header.body - start
-        return child
+    def part(
+        self, raw: Raw, start: int, end: int, depth: int, default_type: str = "text/plain"
+    ) -> Part:
+        header = read_block(raw, start, end)
+        if depth:
+            self._header_bytes_left -= header.body - start
+        declared = declarations(header)
+        if len(declared) == 1:
+            return self._taken_as(declared[0], raw, end, header, depth, default_type)
+        ways = [self._taken_as(way, raw, end, header, depth + 1, default_type) for way in declared]
+        ways = [way for way in ways if not way.is_broken] or ways[:1]
+        return _holding(ways, Part(raw, end, header, AMBIGUOUS, {}, "")) if ways[1:] else ways[0]
+
+    def _taken_as(
+        self, way: Declaration, raw: Raw, end: int, header: Block, depth: int, default_type: str
+    ) -> Part:
+        media_type = way.media_type or default_type
+        richness = 0 if header.disposition and is_attached(header) else _RICHNESS.get(media_type, 0)
+        part = Part(raw, end, header, media_type, way.parameters, way.encoding, (), richness)
+        if not media_type.startswith("multipart/") or depth >= MAX_DEPTH:
+            return part
+        default_type = "message/rfc822" if media_type == "multipart/digest" else "text/plain"
+        children = []
+        for start, stop in self._spans(part):
+            if self._header_bytes_left <= 0:
+                break
+            children.append(self.part(raw, start, stop, depth + 1, default_type))
+        return _holding(children, part) if children else part
 
     def _spans(self, part: Part) -> Iterator[tuple[int, int]]:
         raw, end = part.raw, part.end
-        boundary = part.parameters.get("boundary", "").rstrip()
-        delimiter = b"\n--" + boundary.encode()
+        boundary = part.parameters.get("boundary", "").rstrip(" ")
+        delimiter = b"\n--" + boundary.encode("latin-1")
         opened, position = None, max(part.header.body - 1, 0)
         while boundary and self._parts_left > 0 and self._search_left > 0:
             self._parts_left -= 1
@@ -100,6 +111,10 @@ class Splitter:
             opened = rest.end()
         if opened is not None:
             yield opened, end
+
+
+def _holding(children: list[Part], part: Part) -> Part:
+    return Part(*part[:-2], children, max([child.richness for child in children]))
 
 
 def _find(raw: Raw, wanted: bytes, start: int, end: int) -> int:

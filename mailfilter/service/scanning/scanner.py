@@ -12,7 +12,7 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
-from mailfilter.mail.reader import Message, read
+from mailfilter.mail.reader import Message, Reading
 from mailfilter.mail.stamp import Header, Raw
 from mailfilter.service.feedback_mail import label_for
 from mailfilter.service.scanning.annotators import extended
@@ -36,6 +36,8 @@ _Result = TypeVar("_Result")
 # Below this size a scan costs less than the trip to a thread, and holds nobody up for long.
 _INLINE_BYTES = 128 << 10
 _THREADS = 4
+# In a flood of slow attachments, a message waits this long for its turn to have its own opened.
+_FILE_QUEUE_SECONDS = 1.0
 # An outgoing message waits this long to be learned from, as its answer may come at once.
 _OUTGOING_SECONDS = 0.5
 _MOST_OUTGOING_WAITING = 100
@@ -59,6 +61,7 @@ class Scanner:
         self.recorder = Recorder(spam_filter.store.decisions, self.metrics)
         # Not the loop's own pool, which corrections can fill while they wait for the database.
         self._threads = ThreadPoolExecutor(_THREADS, "scan")
+        self._file_threads = ThreadPoolExecutor(_THREADS, "files")
         self._outgoing_thread = ThreadPoolExecutor(1, "outgoing")
         self._outgoing: set[asyncio.Future[None]] = set()
         self._verifier: Verifier | None = None
@@ -76,7 +79,7 @@ class Scanner:
         self._verifier = None
 
     def close(self) -> None:
-        for threads in (self._threads, self._outgoing_thread):
+        for threads in (self._threads, self._file_threads, self._outgoing_thread):
             threads.shutdown(wait=False, cancel_futures=True)
         self.recorder.close()
 
@@ -91,7 +94,7 @@ class Scanner:
         return bool(envelope.login and label_for(recipient, self.settings))
 
     def may_wait(self, size: int, envelope: Envelope) -> bool:
-        """Whether `scan` might suspend for a message of this size."""
+        """Whether `scan` might suspend for a message of this size, but for attached files."""
         return (
             bool(size > _INLINE_BYTES or self.pipeline.annotators)
             or is_outgoing(envelope, self.settings)
@@ -125,7 +128,7 @@ class Scanner:
     async def _decide(self, raw: Raw, envelope: Envelope, users: Sequence[str]) -> list[Decision]:
         started, results = time.perf_counter(), list[Header]()
         try:
-            message = await self._run(partial(read, raw), len(raw))
+            message = await self._read(raw)
             if is_to_be_verified(envelope, self.settings):
                 message, results = await self._verify(raw, message, envelope)
             deciding = partial(self.pipeline.decide_all, raw, message, envelope, users)
@@ -138,6 +141,19 @@ class Scanner:
             await self._annotate([d for d in decisions if d.id and d.verdict != "spam"])
         self.metrics.time_scan(time.perf_counter() - started)
         return decisions
+
+    async def _read(self, raw: Raw) -> Message:
+        reading = await self._run(partial(Reading, raw), len(raw))
+        if reading.has_files_to_open:
+            await asyncio.sleep(0)  # the cue for a caller that has not yet made this a task
+            job = self._file_threads.submit(reading.open_files)
+            opening = asyncio.wrap_future(job)
+            await asyncio.wait([opening], timeout=_FILE_QUEUE_SECONDS)
+            if job.cancel():  # which fails once it has started
+                _log.warning("a message is judged without its attachments: too many are waiting")
+            else:
+                await opening
+        return await self._run(reading.message, len(raw))
 
     async def _verify(
         self, raw: Raw, message: Message, envelope: Envelope

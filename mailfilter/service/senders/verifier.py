@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from mailfilter.features.signals import link_domains
+from mailfilter.features.links import link_domains
 from mailfilter.mail.raw_header import RawHeader
 from mailfilter.mail.sample import Delivery
 from mailfilter.mail.stamp import Header, Raw

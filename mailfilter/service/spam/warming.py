@@ -5,7 +5,10 @@ from mailfilter.models.spam.model import Lesson, SpamModel
 from mailfilter.models.spam.personal import PersonalModel
 from mailfilter.models.spam.recipe import Recipe
 
-_MESSAGE = "From: a@b.example\nContent-Type: text/html\n\n<a href=http://b.example>b.org é".encode()
+_MESSAGE = (
+    b"From: a@b.example\nContent-Type: text/html\nContent-Transfer-Encoding: quoted-printable\n\n"
+    b"<a href=3Dhttp://b.example>b.org =C3=A9"
+)
 
 
 def warm_up(recipe: Recipe) -> None:
