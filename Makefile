@@ -3,7 +3,7 @@ PORT ?= 10025
 BIN := .venv/bin
 TRIAL := $(BIN)/mailfilter --db .run/mailfilter.db
 
-.PHONY: run test lint benchmarks deb test-deb clean
+.PHONY: run test test-lowest lint benchmarks deb test-deb clean
 
 run: .venv/.product
 	@echo "Training on the bundled sample. The first run also compiles, for half a minute."
@@ -20,6 +20,21 @@ run: .venv/.product
 
 test: .venv/.test
 	$(BIN)/python -m pytest -q -n auto --maxprocesses 4 --dist loadfile
+
+# A few tests for each library, with the oldest version of it that pyproject.toml allows.
+LOWEST := .venv/lowest
+LOWEST_TESTS := tests/project/test_dependencies.py tests/evaluation/test_demo.py \
+	tests/mail/test_attachments.py tests/mail/test_text.py tests/tables tests/category/test_stages.py \
+	tests/senders/test_checks.py tests/stack/test_storage.py tests/stack/test_imap.py \
+	tests/web/test_access.py tests/store/test_copying.py
+
+test-lowest: .venv/.lowest
+	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
+	$(BIN)/uv pip install -q --python $(LOWEST) --resolution lowest-direct \
+		-r pyproject.toml --extra linguistics --extra postgresql
+	$(BIN)/uv pip install -q --python $(LOWEST) hypothesis pytest pytest-timeout trustme
+	NUMBA_CACHE_DIR=$(CURDIR)/$(LOWEST)/code PYTHONPATH=$(CURDIR) \
+		$(LOWEST)/bin/python -m pytest -q $(LOWEST_TESTS)
 
 lint: .venv/.lint
 	$(BIN)/ruff check .
@@ -47,6 +62,6 @@ $(BIN)/pip:
 	$(BIN)/pip install -q -e .
 	@touch $@
 
-.venv/.test .venv/.lint .venv/.benchmarks: .venv/.%: pyproject.toml | $(BIN)/pip
+.venv/.test .venv/.lint .venv/.lowest .venv/.benchmarks: .venv/.%: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install -q -e '.[$*]'
 	@touch $@ .venv/.product

@@ -10,7 +10,14 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from mailfilter.errors import InputError
-from mailfilter.features.documents.senses import Sense, choose_senses, senses_of, usage, wordnet
+from mailfilter.features.documents.senses import (
+    Sense,
+    choose_senses,
+    require_nltk,
+    senses_of,
+    usage,
+    wordnet,
+)
 from mailfilter.features.folding import fold_text
 
 # Sentences -> the Penn Treebank tag of each of their tokens.
@@ -78,6 +85,7 @@ TAGGERS: dict[str, Tagger] = {"wordnet": wordnet_tags, "nltk": nltk_tags}
 
 @cache
 def _nltk_tagger() -> Callable[[list[str]], list[tuple[str, str]]]:
+    require_nltk()
     from nltk.tag import PerceptronTagger
 
     try:

@@ -10,6 +10,7 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from functools import cache, lru_cache
+from importlib.util import find_spec
 from itertools import combinations
 from typing import Any
 
@@ -21,8 +22,14 @@ Sense = Any  # an NLTK Synset
 _PARTS = {"1": "n", "2": "v", "3": "a", "4": "r", "5": "a"}
 
 
+def require_nltk() -> None:
+    if not find_spec("nltk"):
+        raise InputError("this model needs NLTK: install mailfilter with its [linguistics] extra")
+
+
 @cache
 def wordnet() -> Any:
+    require_nltk()
     from nltk.corpus import wordnet as reader
 
     try:
