@@ -1,3 +1,6 @@
+import csv
+import io
+
 import pytest
 
 from mailfilter.service import categories
@@ -98,6 +101,29 @@ def test_a_correction_to_a_multi_label_model_lists_all_the_labels(db, tmp_path, 
     assert sorted(labels_of(parking)[0]) == ["billing", "cars"]
 
 
+@pytest.mark.parametrize("label_sets", [None, MIXED])
+def test_a_table_of_predictions_can_be_corrected_and_fed_back(db, tmp_path, parking, label_sets):
+    run("category", "train", "desk", write_jsonl(tmp_path / "a.jsonl", records(15, 0, label_sets)))
+    formula = {"id": "=1+1", "subject": "=cmd()", "text": '+ lunch, "soup"\nand toner'}
+    new = write_jsonl(tmp_path / "new.jsonl", [*records(1, 100, label_sets), formula])
+    before = labels_of(new)
+    printed = run("category", "predict", "desk", new, parking, "--csv").stdout
+    rows = list(csv.DictReader(io.StringIO(printed)))
+    assert [rows[-2][cell][:2] for cell in formula] == ["'=", "'=", "'+"]
+    rows[-2]["label"], rows[-1]["label"] = "(none)", "Parking"
+    with (table := tmp_path / "corrected.csv").open("w", encoding="utf-16", newline="") as file:
+        csv.writer(file, delimiter=";").writerows([rows[0], *(row.values() for row in rows)])
+    assert len(run_json("category", "feedback", "desk", table)) == len(rows)
+    assert labels_of(parking) == [["Parking"]]
+    assert list(map(set, labels_of(new))) == [*map(set, before[:-1]), set()]
+
+
+def test_a_table_of_corrections_with_a_bad_row_teaches_nothing(desk, tmp_path):
+    (table := tmp_path / "c.csv").write_text("id,text,label\na,soup,lunch\nb,keys,lunch|travel\n")
+    assert "b: this model gives" in run("category", "feedback", "desk", table, status=1).stderr
+    assert run_json("category", "list")[0]["corrections"] == 0
+
+
 def test_retrain_rebuilds_the_same_model_without_the_file(desk, tmp_path):
     run("category", "train", "desk", desk, "--weighting", "log-noise", "--terms", "30")
     probe = write_jsonl(tmp_path / "probe.jsonl", records(2, 100))
@@ -143,7 +169,10 @@ def test_evaluation_counts_a_label_unknown_to_the_model_as_missed(desk, tmp_path
     assert figures["micro_f1"] == pytest.approx(0.8)
     assert figures["macro_f1"] == pytest.approx((1 + 1 + 1 + 2 / 3 + 0) / 5)
     assert figures["confusion"]["<b>legal</b>"] == {"billing": 1}
+    (wrong,) = figures["misrouted"]
+    assert (wrong["id"], wrong["labels"], wrong["given"]) == (5, ["<b>legal</b>"], ["billing"])
     page = report.read_text()
+    assert wrong["subject"] in page
     assert "&lt;b&gt;legal" in page
     assert "<b>" not in page
     assert page.count("<svg") == 2

@@ -7,7 +7,13 @@ from mailfilter.mail.inputs.document_sources import message_document
 from mailfilter.mail.reader import read, read_view
 from mailfilter.models.category.dataset import Dataset
 from mailfilter.models.category.recipe import Recipe
-from mailfilter.service.categories import category_names, fit, give_feedback
+from mailfilter.service.categories import (
+    category_names,
+    corrected_labels,
+    fit,
+    give_feedback,
+    take_back,
+)
 from mailfilter.service.scanning.category_router import CategoryRouter
 from mailfilter.service.scanning.decision import Findings
 from mailfilter.settings import Settings
@@ -42,11 +48,21 @@ def test_the_router_abstains_when_unsure_and_follows_a_correction_at_once(store)
     assert str(make_header(decode_header(value))) == label
 
 
+def test_a_correction_that_is_taken_back_leaves_no_trace(store, desk):
+    before, message = run_json("category", "predict", "desk", desk), read(mail(PARKING))
+    give_feedback(store, Settings(), "desk", "parking", message)
+    assert corrected_labels(store, "desk", message) == ("parking",)
+    take_back(store, "desk", message)
+    assert corrected_labels(store, "desk", message) == ()
+    assert "parking" not in category_names(store, "desk")
+    assert run_json("category", "predict", "desk", desk) == before
+
+
 def test_a_message_that_was_just_filed_counts_as_the_newest_mail():
     older = [d._replace(arrival=float(day)) for day, d in enumerate(documents())]
     filed = message_document(read(mail(PARKING)))._replace(labels=("parking",))
     lessons = [filed, *older]
-    assert Dataset.of(lessons, Recipe()).emphasis().argmax() == 0
+    assert Dataset.of(lessons, Recipe()).emphasis()[0] == 1
 
 
 def test_a_user_cannot_add_a_category_to_a_shared_model(store):

@@ -79,9 +79,8 @@ class Dataset(NamedTuple):
         return [row.tobytes() for row in self.truth]
 
     def emphasis(self) -> Array:
-        """A weight for each document, 1 on average. What people file where changes."""
-        weights = 0.5 ** (self._ages() / _HALF_LIFE)
-        return np.asarray(weights / weights.mean())
+        """A weight for each document, 1 for the newest. What people file where changes."""
+        return np.asarray(0.5 ** (self._ages() / _HALF_LIFE))
 
     def size_penalties(self) -> Array:
         """What to take from each category's score (logit adjustment, Menon et al. 2021).

@@ -11,7 +11,7 @@ from mailfilter.arrays import Array, Floats
 from mailfilter.features.documents.embedding import Embedder
 from mailfilter.models.category.dataset import Dataset
 
-_SHARE = 0.6  # beside the terms' score. More helps prose, and harms mail that is filed by sender
+_SHARE = 0.5  # beside the terms' score. More helps prose, and harms mail that is filed by sender
 _NAME_SHARE = 0.7  # beside the examples' mean
 
 

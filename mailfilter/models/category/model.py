@@ -119,10 +119,12 @@ class CategoryModel:
 
     def scores(self, terms: Terms) -> Scores:
         values = self.scorer.scores(self.vocabulary.vectors(terms))
+        blank = self.scorer.blank_scores()
         if self.embedding and terms.embeddings is not None:
-            values += self.embedding.scores(terms.embeddings)
-        known = self.vocabulary.known_shares(terms)[:, None]
-        return Scores(values, self.scorer.blank_scores(), known)
+            likeness = self.embedding.scores(terms.embeddings)
+            # Mail on neighbouring subjects is alike too, so only half of it is evidence.
+            values, blank = values + likeness, blank + likeness / 2
+        return Scores(values, blank, self.vocabulary.known_shares(terms)[:, None])
 
     def decide(self, terms: Terms) -> tuple[Array, Array]:
         """Which categories each document is given, and the probability of every category."""

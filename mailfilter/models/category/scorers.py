@@ -16,7 +16,7 @@ class Scores(NamedTuple):
     """What a model makes of some documents."""
 
     values: Array  # document x category
-    blank: Array  # the values of a document that holds nothing; one row, or one for each
+    blank: Array  # the part of each value that is no evidence, such as the bias
     known: Array  # a column: the share of each document that the model has terms for
 
     @property

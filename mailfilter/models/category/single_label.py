@@ -18,7 +18,7 @@ from mailfilter.models.category.scorers import Scores
 _PRIOR_STRENGTH = (8.0, 2.0)  # for the logarithm of `sharpness`, and for `none_score`
 # With two categories the cap is 0.8 where the evidence is _LEAST_EVIDENCE plus _OF_TYPICAL times
 # that of the typical held-out example.
-_LEAST_EVIDENCE, _OF_TYPICAL = 0.1, 0.42
+_LEAST_EVIDENCE, _OF_TYPICAL = 0.095, 0.43
 _STEEPNESS = 1.6  # log-odds, from no evidence to that much
 _FOR_BREADTH = 0.4  # the more categories, the less mail is about something else
 
