@@ -106,8 +106,7 @@ def _rebuild(
 
     def corrected() -> tuple[Update[CategoryModel], CategoryModel]:
         corrections = kept_corrections()  # again, as some may have come meanwhile
-        for correction in corrections:
-            model.learn(_document(correction))
+        model.learn_all(list(map(_document, corrections)))
         summary = _summary(model, counts, len(documents), len(corrections))
         return Update(model, summary, examples + corrections, replaces_examples=True), model
 
@@ -145,14 +144,14 @@ def learn_each(
     lessons = list(map(_checked, lessons))
 
     def corrected() -> tuple[Update[CategoryModel], list[Change]]:
-        model, changes, corrections = models.load(name), [], {}
-        for lesson in unify_labels(lessons, lambda _: None, model.categories):
-            before = model.predict([lesson])[0]
-            model.learn(lesson)
-            changes.append(Change(lesson.id, before, model.predict([lesson])[0]))
-            key = _correction_id(lesson)
-            corrections[key] = Example(key, lesson._asdict(), owner)
-        return _with_corrections(models, name, model, list(corrections.values())), changes
+        model = models.load(name)
+        spelled = unify_labels(lessons, lambda _: None, model.categories)
+        latest = {_correction_id(lesson): lesson for lesson in spelled}
+        before = model.predict(spelled)
+        model.learn_all(list(latest.values()))
+        changes = list(map(Change, (d.id for d in spelled), before, model.predict(spelled)))
+        corrections = [Example(key, lesson._asdict(), owner) for key, lesson in latest.items()]
+        return _with_corrections(models, name, model, corrections), changes
 
     return models.update(name, corrected)
 

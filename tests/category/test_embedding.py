@@ -20,7 +20,7 @@ from tests.support.sink import Sink
 PARAPHRASES = {
     "I was charged twice, send my money back": "billing",
     "Book me a plane to Rome and a room there": "travel",
-    "Internet connection keeps dropping": "it/network",
+    "Wireless connection keeps dropping": "it/network",
     "Out of ink, and pages come out smudged": "it/printers",
 }
 

@@ -162,12 +162,21 @@ class CategoryModel:
         wanted = now = scores.values
         for margin in _MARGINS:
             given, chances = self.calibration.decide(scores._replace(values=wanted))
-            certainty = chances[truth].min() if truth.any() else 1 - chances.max()
+            certainty = chances[truth].min() if truth.any() else 1 - chances.sum()
             if (given == truth).all() and certainty >= _SURE:
                 break
             wanted = np.where(truth, np.maximum(now, margin), np.minimum(now, -margin))
         if wanted is not now:
             self.scorer.move(vector, (wanted - now)[0], self.vocabulary.global_weights)
+
+    def learn_all(self, documents: Sequence[Document]) -> None:
+        """`learn` each in turn, then once more those that a later one has undone."""
+        for document in documents:
+            self.learn(document)
+        if len(documents) > 1:
+            for document, found in zip(documents, self.predict(documents), strict=True):
+                if set(found.labels) != set(document.labels):
+                    self.learn(document)
 
     def strongest_terms(self, count: int) -> dict[str, list[tuple[str, float]]]:
         """For each category the words and people with the largest weights, for it or against."""
