@@ -88,7 +88,8 @@ class Dovecot:
     def compile_scripts(self) -> None:
         """The mail accounts may not write the compiled form, and would complain at each message."""
         for compiled in self.scripts.glob("*.svbin"):
-            compiled.unlink()
+            if not compiled.with_suffix(".sieve").exists():
+                compiled.unlink()
         for script in self.scripts.glob("*.sieve"):
             run("sievec", "-c", self.file, script)
             script.with_suffix(".svbin").chmod(0o644)

@@ -3,11 +3,13 @@
 import itertools
 import re
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 from mailfilter.errors import SetupError
 from mailfilter.servers.addresses import Address
 from mailfilter.settings import Settings
+from mailfilter.setup import files
 from mailfilter.setup.dovecot import Dovecot
 from mailfilter.setup.files import File, Files
 from mailfilter.setup.machine import Machine, find_program
@@ -38,11 +40,21 @@ def dovecot_files(
     site = dovecot.with_main_file(original)
     # Last of all, since the merged values must override the site's own.
     text = original.text + "\n" * (not original.text.endswith("\n")) + INCLUDE
-    return {
-        **scripts_and_hooks(machine, site, settings),
-        dovecot.scripts / "dovecot.conf": File(_merged(machine, site)),
-        path: original._replace(text=text),
-    }
+    return {**_own_files(machine, site, settings), path: original._replace(text=text)}
+
+
+def outdated_files(machine: Machine, dovecot: Dovecot, settings: Settings) -> list[Path]:
+    """Ours that differ from this version's, or no longer suit the site's own Sieve settings."""
+    main = files.read(dovecot.file.resolve())
+    if not main or INCLUDE not in main.text:  # installed by hand
+        return list(files.changed(scripts_and_hooks(machine, dovecot, settings)))
+    site = dovecot.with_main_file(File(main.text.replace(INCLUDE, "")))
+    return list(files.changed(_own_files(machine, site, settings)))
+
+
+def _own_files(machine: Machine, site: Dovecot, settings: Settings) -> Files:
+    merged = {site.scripts / "dovecot.conf": File(_merged(machine, site))}
+    return {**scripts_and_hooks(machine, site, settings), **merged}
 
 
 def scripts_and_hooks(machine: Machine, site: Dovecot, settings: Settings) -> Files:
@@ -81,9 +93,7 @@ def _merged(machine: Machine, site: Dovecot) -> str:
     for extension in granted:
         name = re.escape(extension)
         text = re.sub(rf"(?m) \+{name}(?= |$)|^  {name} = yes\n", "", text)
-    return (
-        _with_free_numbers(_with_joined_lists(text, site), site) if site.version == "2.3" else text
-    )
+    return _with_numbers(_with_joined_lists(text, site), site) if site.version == "2.3" else text
 
 
 def _with_junk_folder(text: str, site: Dovecot) -> str:
@@ -104,18 +114,30 @@ def _with_joined_lists(text: str, site: Dovecot) -> str:
     return re.sub(r"(sieve_plugins|sieve_global_extensions) = (.*)", joined, text)
 
 
-def _with_free_numbers(text: str, site: Dovecot) -> str:
-    """Dovecot 2.3 numbers its scripts and rules. A number that an earlier install took is ours."""
+def _with_numbers(text: str, site: Dovecot) -> str:
+    """Dovecot 2.3 numbers its scripts and rules. What an earlier install left is replaced."""
 
-    def is_free(name: str, holder: str) -> bool:
-        return not site.sieve_setting(name) or bool(_OUR_SCRIPT.search(site.sieve_setting(holder)))
+    def theirs(kind: str) -> list[str]:
+        scripts = itertools.takewhile(bool, map(site.sieve_setting, _numbered(kind)))
+        return [script for script in scripts if not _OUR_SCRIPT.search(script)]
 
-    for kind in ("sieve_before", "sieve_after"):
-        names = itertools.chain([kind], (f"{kind}{number}" for number in itertools.count(2)))
-        text = text.replace(f"{kind} =", f"{next(n for n in names if is_free(n, n))} =")
+    def with_theirs(line: re.Match[str]) -> str:
+        # Ours first: their rules must see the user's own verdict, not that for all recipients.
+        scripts = zip(_numbered(line[1]), [line[2], *theirs(line[1])], strict=False)
+        return "\n  ".join(f"{name} = {script}" for name, script in scripts)
+
+    def is_free(name: str, script: str) -> bool:
+        return not site.sieve_setting(name) or bool(_OUR_SCRIPT.search(site.sieve_setting(script)))
+
+    text = re.sub(r"(sieve_before) = (.*)", with_theirs, text)
+    after = next(name for name in _numbered("sieve_after") if is_free(name, name))
     rules = (f"imapsieve_mailbox{number}_" for number in itertools.count(1))
-    free = next(rule for rule in rules if is_free(f"{rule}name", f"{rule}before"))
-    return text.replace("imapsieve_mailbox1_", free)
+    rule = next(rule for rule in rules if is_free(f"{rule}name", f"{rule}before"))
+    return text.replace("sieve_after =", f"{after} =").replace("imapsieve_mailbox1_", rule)
+
+
+def _numbered(name: str) -> Iterator[str]:
+    return itertools.chain([name], (f"{name}{number}" for number in itertools.count(2)))
 
 
 def _assigned(text: str, name: str, value: str, sign: str = " = ") -> str:

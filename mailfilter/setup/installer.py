@@ -14,6 +14,7 @@ from mailfilter.setup.files import Files, Remover, UndoRecord
 from mailfilter.setup.machine import Machine, run
 from mailfilter.setup.own_settings import settings_file
 from mailfilter.setup.postfix import Postfix
+from mailfilter.setup.postfix_recipe import postfix_files, without_milter
 from mailfilter.setup.service import Service
 
 
@@ -27,7 +28,7 @@ class Installer:
         _, self.settings = settings_file(machine)
         removers: dict[Path, Remover] = {}
         if self.postfix and self.settings.milter:
-            remover = partial(self.postfix.without_milter, settings=self.settings)
+            remover = partial(without_milter, self.postfix, self.settings)
             removers = dict.fromkeys((self.postfix.main_cf, self.postfix.master_cf), remover)
         if self.dovecot:
             removers[self.dovecot.file.resolve()] = lambda text, _: text.replace(INCLUDE, "")
@@ -47,7 +48,7 @@ class Installer:
         own = {machine.settings_file.resolve(): file, **self._service.files()}
         wiring = dict(dovecot_files(machine, dovecot, originals, self.settings) if dovecot else {})
         if postfix and self.settings.milter:
-            wiring |= postfix.with_milter(originals, self.settings)
+            wiring |= postfix_files(postfix, originals, self.settings)
         return files.changed(own), files.changed(wiring)
 
     def start_daemon(self, changes: Files) -> None:
@@ -55,7 +56,12 @@ class Installer:
             self._service.prepare(self.record.make_folder)
             self.record.apply(changes)
             self._say("Starting the daemon. The first start can take a minute.")
-            self._restart_daemon()
+            try:
+                self._restart_daemon()
+            except SetupError:
+                if not (self.postfix and self.postfix.calls(self.settings)):
+                    self._service.stop()  # or systemd would go on trying
+                raise
 
     def wire(self, changes: Files) -> None:
         try:
@@ -63,9 +69,9 @@ class Installer:
                 self.record.apply(changes)
                 if self.dovecot:
                     self.dovecot.compile_scripts()
-                    self.dovecot.reload()
-                if self.postfix:
-                    self.postfix.reload()
+                for server in (self.dovecot, self.postfix):
+                    if server and changes:
+                        server.reload()
         except SetupError:
             self._reload_restored()
             raise

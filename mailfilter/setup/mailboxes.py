@@ -31,6 +31,7 @@ def find_mailboxes(dovecot: Dovecot) -> list[Path]:
     homes |= set(map(glob.escape, known)) - {""}
     before, *after = _HOME.split(place, maxsplit=1)
     patterns = [home + _pattern(after[0]) for home in homes] if after else [_pattern(before)]
+    patterns = [pattern for pattern in patterns if pattern.startswith("/")]
     found = {Path(path) for pattern in patterns for path in glob.glob(pattern)}  # noqa: PTH207
     # Root reads them, so a link would let its maker have another's files learned.
     return sorted(path for path in found if path.is_dir() and not path.is_symlink())

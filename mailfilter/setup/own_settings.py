@@ -82,7 +82,7 @@ def _account_name(account: str) -> str:
 def _assigned(text: str, name: str, value: Any) -> str:
     """In place of the line that sets it, or else of the comment that shows how, or else last."""
     line = f"{name} = {json.dumps(value)}"
-    for start in (r"[ \t]*", "#"):
+    for start in (r"[ \t\ufeff]*", "#"):
         if found := re.search(rf"(?mi)^{start}{name}[ \t]*=[^\r\n]*", text):
             return text[: found.start()] + line + text[found.end() :]
     return text + "\n" * (not text.endswith("\n")) + line + "\n"

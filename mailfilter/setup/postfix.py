@@ -1,20 +1,15 @@
-"""Read a Postfix's settings, and work out the edits that add our milter to them."""
+"""Read a Postfix's settings: its listeners, and whether they call us."""
 
-import os
 import re
-import tempfile
 from pathlib import Path
 from typing import NamedTuple, Self
 
 from mailfilter.servers.addresses import Address
 from mailfilter.settings import Settings
-from mailfilter.setup import files
-from mailfilter.setup.files import Files
 from mailfilter.setup.machine import Machine, find_program, run, succeeds
 
 _PORT_25 = re.compile(r"(.*:)?(smtp|25)/inet|smtpd/pass")  # the second stands behind postscreen
 _SUBMISSION = re.compile(r"(.*:)?(submissions?|587|smtps|465)/inet")
-_LOGIN_MACRO = "{auth_authen}"
 
 
 class Listener(NamedTuple):
@@ -39,21 +34,15 @@ class Listener(NamedTuple):
 
     @property
     def address(self) -> Address:
-        if _PORT_25.fullmatch(self.name):
-            return Address.parse(
-                self.name.partition("/")[0].replace("smtpd", "25").replace("smtp", "25")
-            )
-        return Address.parse(self.name.removesuffix("/inet"))
+        return Address.parse(re.sub(r"smtpd?$", "25", self.name.partition("/")[0]))
 
 
 class Postfix:
     def __init__(self, folder: Path) -> None:
         self.folder = folder
-        self.main_cf, self.master_cf = (
-            (folder / "main.cf").resolve(),
-            (folder / "master.cf").resolve(),
-        )
-        self.settings = _pairs(self._postconf("-x"))
+        self.main_cf = (folder / "main.cf").resolve()
+        self.master_cf = (folder / "master.cf").resolve()
+        self.settings = _pairs(self.postconf("-x"))
 
     @classmethod
     def find(cls, machine: Machine) -> Self | None:
@@ -61,9 +50,9 @@ class Postfix:
         return cls(folder) if (folder / "main.cf").exists() and find_program("postconf") else None
 
     def listeners(self) -> list[Listener]:
-        overrides = _pairs(self._postconf("-xP"))
+        overrides = _pairs(self.postconf("-xP"))
         found = []
-        for key, command in _pairs(self._postconf("-F", "*/*/command")).items():
+        for key, command in _pairs(self.postconf("-F", "*/*/command")).items():
             if command.split()[:1] == ["smtpd"]:
                 start = key.removesuffix("command")
                 own = {
@@ -95,19 +84,23 @@ class Postfix:
 
     def calls(self, settings: Settings, everywhere: bool = False) -> bool:
         """Whether mail from outside passes through us: at any listener, or at every one."""
-        if self.stands_behind(settings) or self._names(" ".join(self.transports()), settings.lmtp):
+        if self.stands_behind(settings) or self.names(" ".join(self.transports()), settings.lmtp):
             return True
         answers = [self._calls_at(listener, settings) for listener in self.inbound_listeners()]
         return any(answers) and (all(answers) or not everywhere)
 
     def _calls_at(self, listener: Listener, settings: Settings) -> bool:
         own = self.settings | listener.overrides
-        if self._names(f"{own['smtpd_proxy_filter']} {own['content_filter']}", settings.listen):
+        if self.names(f"{own['smtpd_proxy_filter']} {own['content_filter']}", settings.listen):
             return True
-        has_milters = "no_milters" not in own["receive_override_options"]
-        return has_milters and self._names(own["smtpd_milters"], settings.milter)
+        return self.runs_milters(listener) and self.names(own["smtpd_milters"], settings.milter)
 
-    def _names(self, value: str, address: str) -> bool:
+    def runs_milters(self, listener: Listener) -> bool:
+        """With a proxy filter they would see no message."""
+        own = self.settings | listener.overrides
+        return "no_milters" not in own["receive_override_options"] and not own["smtpd_proxy_filter"]
+
+    def names(self, value: str, address: str) -> bool:
         """Whether a list of milters, a filter or a transport has this address of ours."""
         if not address:
             return False
@@ -118,79 +111,18 @@ class Postfix:
         places = re.findall(r"\b(?:unix|local):([^\s,}]+)", value)
         return any(ours.path in (str(Path(queue, place)), queue + place) for place in places)
 
-    def with_milter(self, originals: Files, settings: Settings) -> Files:
-        """main.cf and master.cf, given as they would be without us, with our milter last."""
-        with tempfile.TemporaryDirectory() as folder:
-            copies = {
-                Path(folder, "main.cf"): self.main_cf,
-                Path(folder, "master.cf"): self.master_cf,
-            }
-            for copy, path in copies.items():
-                files.write(copy, originals[path])
-            Postfix(_cooled(Path(folder)))._add_milter(settings)
-            return {path: files.read(copy) for copy, path in copies.items()}
-
-    def without_milter(self, text: str, original: str, settings: Settings) -> str:
-        if (socket := self._socket(settings)) in original:
-            return text
-        entry = rf"\{{{re.escape(socket)},[^}}]*\}}|{re.escape(socket)}"
-        text = re.sub(rf"(?:, ?)(?:{entry})|(?:{entry})(?:, ?)?", "", text)
-        return (
-            text if "smtpd_milters" in original else re.sub(r"(?m)^smtpd_milters = *\n", "", text)
-        )
+    def as_written(self) -> dict[str, str]:
+        """The settings and the listeners' options, with their $variables."""
+        return _pairs(self.postconf() + self.postconf("-P"))
 
     def reload(self) -> None:
         if succeeds("postfix", "-c", self.folder, "status"):
             run("postfix", "-c", self.folder, "reload")
 
-    def _add_milter(self, settings: Settings) -> None:
-        entry, written = self._entry(settings), _pairs(self._postconf() + self._postconf("-P"))
-        listeners = self.listeners()
-        if not self._names(self.settings["smtpd_milters"], settings.milter):
-            self._edit("-e", "smtpd_milters", written["smtpd_milters"], entry)
-        for listener in listeners:
-            key, own = f"{listener.name}/smtpd_milters", listener.overrides.get("smtpd_milters")
-            follows_main_cf = own is None or "smtpd_milters" in written[key]
-            if not (
-                follows_main_cf or listener.is_way_back or self._names(own or "", settings.milter)
-            ):
-                self._edit("-P", key, written[key], entry)
-        if _LOGIN_MACRO not in self.settings["milter_mail_macros"]:
-            self._edit("-e", "milter_mail_macros", written["milter_mail_macros"], _LOGIN_MACRO)
-
-    def _entry(self, settings: Settings) -> str:
-        """With options of its own where the site's, which its other milters keep, do not suit."""
-        # In shadow mode no mail may wait for us.
-        needed = {"default_action": "accept" if settings.shadow else "tempfail", "protocol": "6"}
-        options = [f"{k}={v}" for k, v in needed.items() if self.settings[f"milter_{k}"] != v]
-        socket = self._socket(settings)
-        return f"{{{','.join([socket, *options])}}}" if options else socket
-
-    def _socket(self, settings: Settings) -> str:
-        address = Address.parse(settings.milter)
-        if not address.path:
-            return f"inet:{address}"
-        # Relative to the queue folder, it holds with and without chroot.
-        return "unix:" + address.path.removeprefix(self.settings["queue_directory"] + "/")
-
-    def _edit(self, mode: str, key: str, items: str, added: str) -> None:
-        if mode == "-P":  # master.cf takes no spaces, and a comma does as well
-            items = re.sub(r"[\s,]+", ",", re.sub(r"\s*=\s*", "=", items))
-        separator = "," if mode == "-P" else ", "
-        self._postconf(mode, f"{key}={separator.join(filter(None, (items, added)))}")
-        _cooled(self.folder)
-
-    def _postconf(self, *arguments: str) -> str:
+    def postconf(self, *arguments: str) -> str:
         return run("postconf", "-c", self.folder, *arguments)
 
 
 def _pairs(shown: str) -> dict[str, str]:
     pairs = (line.partition(" =") for line in shown.splitlines())
     return {name: value.strip() for name, _, value in pairs}
-
-
-def _cooled(folder: Path) -> Path:
-    """Postfix waits before it reads a file that has only just changed."""
-    for path in folder.iterdir():
-        os.utime(path, (0, 0))
-    return folder

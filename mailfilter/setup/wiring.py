@@ -8,7 +8,7 @@ from mailfilter.service.checkup import Finding
 from mailfilter.settings import Settings
 from mailfilter.setup import files
 from mailfilter.setup.dovecot import Dovecot
-from mailfilter.setup.dovecot_recipe import scripts_and_hooks
+from mailfilter.setup.dovecot_recipe import outdated_files
 from mailfilter.setup.machine import Machine
 from mailfilter.setup.postfix import Postfix
 
@@ -87,7 +87,7 @@ def _moves(dovecot: Dovecot, settings: Settings) -> Finding:
 
 
 def _versions(machine: Machine, dovecot: Dovecot, settings: Settings) -> Finding:
-    if stale := files.changed(scripts_and_hooks(machine, dovecot, settings)):
-        detail = f"{next(iter(stale))} is missing, edited, or from another version"
+    if outdated := outdated_files(machine, dovecot, settings):
+        detail = f"{outdated[0]} is missing, edited, or older than mailfilter or Dovecot's settings"
         return Finding("hooks", "warning", detail, _SETUP)
     return Finding("hooks", "ok", "Dovecot has this version's scripts")

@@ -17,12 +17,13 @@ MAIN_CF = """\
 # Their signer, which is down.
 smtpd_milters = unix:opendkim/opendkim.sock\r
   unix:opendmarc/opendmarc.sock
+non_smtpd_milters = $smtpd_milters
 milter_default_action = accept
 """
 MASTER_CF = """\
 127.0.0.1:{submission} inet n - n - - smtpd
   -o smtpd_sasl_auth_enable=yes -o {{ smtpd_milters = unix:a.sock, unix:b.sock }}
-127.0.0.1:{way_back} inet n - n - - smtpd -o smtpd_milters=
+127.0.0.1:{way_back} inet n - n - - smtpd -o content_filter=
 """
 DOVECOT = """\
 protocol imap {{
@@ -96,7 +97,10 @@ def test_from_nothing_to_filtering_and_back(site):
     assert "Learned 40 spam and 40 ham" in site.command("setup").stdout
     ours = "{unix:mailfilter/milter.sock,default_action=tempfail}"
     assert site.postconf("-h", "smtpd_milters").endswith(f"opendmarc.sock, {ours}")
-    assert site.postconf("-Ph", "*/*/smtpd_milters") == f"unix:a.sock,unix:b.sock,{ours}"
+    assert site.postconf("-Ph", "*/*/smtpd_milters") == (
+        f"unix:a.sock,unix:b.sock,{ours}\nunix:opendkim/opendkim.sock,unix:opendmarc/opendmarc.sock"
+    )
+    assert site.postconf("-xh", "non_smtpd_milters").endswith("opendmarc.sock")
     site.write(
         f"/var/vmail/{ALICE}/.dovecot.sieve", 'require "editheader"; addheader "X-Own" "ran";'
     )
@@ -136,6 +140,9 @@ def test_shadow_mode_then_filtering_and_an_undo_that_keeps_later_edits(site, tra
     site.postconf("-e", f"smtpd_milters={site.postconf('-h', 'smtpd_milters')}, unix:later.sock")
     site.command("setup", "--no-shadow")
     assert site.arrival(message("spam", 303), ALICE)[0] == "Spam"
+
+    site.write("/etc/dovecot/conf.d/later.conf", "plugin {\n sieve_after = /theirs\n}\n")
+    assert site.doctor()["hooks"] == "warning"
 
     site.postconf("-e", "smtpd_banner=later")
     with site.path("/etc/dovecot/dovecot.conf").open("a") as file:

@@ -15,8 +15,8 @@ from mailfilter.service.scanning.decision import Decision, Envelope
 from mailfilter.service.scanning.scanner import Scanner
 from mailfilter.store.decisions import AT_DELIVERY, DecisionRow
 
-# Another worker's decision is stored with its next batch.
-_PAUSES_FOR_A_RECORD = (0.03, 0.05, 0.1, 0.3)
+# Another worker's or host's decision is stored with its next batch.
+_PAUSES_FOR_A_RECORD = (0, 0.03, 0.05, 0.1, 0.3, 0.6)
 # The proxy can only ask for a hold. Mail that nobody held is delivered sooner than this.
 _SECONDS_UNHELD = 3.0
 _HAM_POINTS = -100.0
@@ -75,7 +75,7 @@ def _was_held(scan: DecisionRow) -> bool:
 async def _find_scan(scanner: Scanner, message_id: str, user: str) -> _Scan | None:
     if not scanner.settings.decision_days:
         return None
-    for pause in (0, *(_PAUSES_FOR_A_RECORD if scanner.settings.workers > 1 else ())):
+    for pause in _PAUSES_FOR_A_RECORD:
         await asyncio.sleep(pause)
         if scan := await asyncio.to_thread(_look_up, scanner, message_id, user):
             return scan
