@@ -17,7 +17,6 @@ from collections import deque
 from collections.abc import Iterator
 from pathlib import Path
 
-import mailfilter
 from mailfilter.mail.attachments import child
 from mailfilter.mail.attachments.findings import Finding
 
@@ -71,7 +70,7 @@ class _Parser:
         environment = {
             k: v for k, v in os.environ.items() if not k.startswith(("MAILFILTER", "PG"))
         }
-        places = [*filter(None, sys.path), str(Path(mailfilter.__file__).parent.parent)]
+        places = [*filter(None, sys.path), str(Path(__file__).parents[3])]
         with theirs:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-S", "-B", "-m", child.__name__],

@@ -3,12 +3,11 @@
 import codecs
 import io
 import re
-from collections.abc import Iterable
 from contextlib import suppress
 from encodings import normalize_encoding
 from encodings.aliases import aliases
 from functools import lru_cache
-from itertools import filterfalse, islice
+from itertools import islice
 
 import webencodings
 
@@ -99,8 +98,8 @@ def _detected(data: bytes) -> str:
     """By Firefox's detector. Lines of ASCII would tell it nothing, and take most of its time."""
     from chardetng_py import EncodingDetector
 
-    lines: Iterable[bytes] = io.BytesIO(data)
-    telling = b"".join(islice(filterfalse(bytes.isascii, lines), _SAMPLE_LINES))
+    lines = (line for line in io.BytesIO(data) if not line.isascii())
+    telling = b"".join(islice(lines, _SAMPLE_LINES))
     detector = EncodingDetector()
     detector.feed((telling or data)[:_SAMPLE_BYTES], last=False)
     return codec_named(detector.guess(tld=None, allow_utf8=True)) or "utf-8"

@@ -1,4 +1,8 @@
-"""Undo transfer encodings and encoded words. Nothing here raises on damaged input."""
+"""Undo transfer encodings and encoded words. Nothing here raises on damaged input.
+
+Bodies are not decoded by `binascii`: it misses a soft break with spaces after it, stops at padding
+in the middle of base64, and holds up every other thread for as long as a large file takes.
+"""
 
 import binascii
 import re
@@ -9,19 +13,21 @@ from mailfilter.arrays import Bytes
 from mailfilter.jit import jit_lean
 from mailfilter.mail.parsing.charsets import decode_text
 
+ENCODINGS = ("base64", "quoted-printable")  # any other leaves the bytes as they are
+
 _EQUALS, _SPACE, _TAB, _CR, _LF = b"= \t\r\n"
 _HEX_VALUES = np.array(["0123456789abcdef".find(chr(byte).lower()) for byte in range(256)], np.int8)
-_MAX_BASE64_RUNS = 200_000
+_ALPHABET = b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/"
+_BASE64_VALUES = np.array([_ALPHABET.find(byte) for byte in range(256)], np.int8)
 _ENCODED_WORD = re.compile(r"=\?([^?\s*]{1,40})[^?\s]{0,20}\?([bBqQ])\?([^?]*+)\?=")
 
 
 def decode_transfer(data: bytes, encoding: str) -> bytes:
-    if encoding.startswith("quoted-printable"):
-        out = np.empty(len(data), np.uint8)
-        return out[: _unquote(np.frombuffer(data, np.uint8), out)].tobytes()
-    if encoding.startswith("base64"):
-        return _decode_base64(data)
-    return data
+    if not encoding.startswith(ENCODINGS):
+        return data
+    out = np.empty(len(data), np.uint8)
+    length = _decode(np.frombuffer(data, np.uint8), out, encoding.startswith("base64"))
+    return out[:length].tobytes()
 
 
 def decode_words(value: str) -> str:
@@ -38,28 +44,38 @@ def decode_words(value: str) -> str:
         if between or charset != pending_charset or "2022" in charset:
             pieces += [decode_text(pending, pending_charset), between]
             pending = b""
-        pending += _decode_base64(payload) if scheme in "bB" else binascii.a2b_qp(payload, True)
+        pending += (
+            decode_transfer(payload, "base64") if scheme in "bB" else binascii.a2b_qp(payload, True)
+        )
         pending_charset, position = charset, word.end()
     pieces += [decode_text(pending, pending_charset), value[position:]]
     return " ".join("".join(pieces).split())
 
 
-def _decode_base64(data: bytes) -> bytes:
-    # Mail programs read on after padding in the middle, and forgive its lack at the end.
-    runs = data.split(b"=", _MAX_BASE64_RUNS)[:_MAX_BASE64_RUNS]
-    return b"".join([_decode_run(run) for run in runs if run])
-
-
-def _decode_run(run: bytes) -> bytes:
-    try:
-        return binascii.a2b_base64(run + b"==")
-    except binascii.Error:  # one letter too many, which is less than a byte
-        return binascii.a2b_base64(run + b"A==")[:-1]
+@jit_lean
+def _decode(data: Bytes, out: Bytes, is_base64: bool) -> int:
+    """Returns the length. One entry for both, so that the first use compiles all."""
+    return _from_base64(data, out) if is_base64 else _from_quoted_printable(data, out)
 
 
 @jit_lean
-def _unquote(data: Bytes, out: Bytes) -> int:
-    """Decode quoted-printable; the length. `binascii` misses a soft break with spaces after it."""
+def _from_base64(data: Bytes, out: Bytes) -> int:
+    written = bits = spare = 0
+    for byte in data:
+        value = _BASE64_VALUES[byte]
+        if value >= 0:
+            bits = bits << 6 | value
+            # A letter completes a byte unless it is the first of four.
+            spare, is_whole = (spare + 6) & 7, spare > 0
+            out[np.uint64(written)] = bits >> spare & 0xFF
+            written += is_whole
+        elif byte == _EQUALS:
+            spare = 0
+    return written
+
+
+@jit_lean
+def _from_quoted_printable(data: Bytes, out: Bytes) -> int:
     at = written = 0
     end = len(data)
     while at < end:

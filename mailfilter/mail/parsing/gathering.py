@@ -7,6 +7,7 @@ from typing import NamedTuple
 from mailfilter.mail.attachments import calendar, kinds
 from mailfilter.mail.attachments.findings import LINK, TEXT, Finding
 from mailfilter.mail.parsing.charsets import codec_for, decode_as
+from mailfilter.mail.parsing.decoding import ENCODINGS
 from mailfilter.mail.parsing.header_view import header_view
 from mailfilter.mail.parsing.headers import read_block
 from mailfilter.mail.parsing.html.page import read_html
@@ -25,7 +26,8 @@ _MAX_TEXT_PARTS = 200
 _MAX_ATTACHMENTS = 50
 _MAX_ADDRESS = 200
 _MAX_CALENDARS = 10
-_MAX_INLINE_PICTURES = 20  # of one page
+_MAX_UNWRAPPED = 500_000  # characters of HTML
+_MAX_INLINE_PICTURES = 20
 _MESSAGE_TYPES = ("message/rfc822", "message/global", "message/partial")
 _PAGE_ENDINGS = (".html", ".htm", ".shtml", ".xhtml")
 _INLINE_PICTURE = re.compile(r"data:(image/[\w+]{1,20}+);base64,([^\"'>)]*+)")
@@ -46,7 +48,8 @@ class Gathering:
         self.unopened: list[_File] = []
         self._header, self._splitter = top.header, splitter
         self._bytes_left = MAX_DECODED_BYTES
-        self._calendars_left = _MAX_CALENDARS
+        self._calendars_left, self._unwrapping_left = _MAX_CALENDARS, _MAX_UNWRAPPED
+        self._pictures_left = _MAX_INLINE_PICTURES
         self._codec = "utf-8"  # of the first text that has another
         self._texts: list[str] = []
         self._attached_texts: list[str] = []
@@ -59,7 +62,7 @@ class Gathering:
         links = self._file_links + self._links
         return View(
             header_view(self._header.lines, self._codec),
-            shared_out(self._texts + self._attached_texts, MAX_TEXT, PART_BREAK),
+            unwrapped(shared_out(self._texts + self._attached_texts, MAX_TEXT, PART_BREAK)),
             self._hidden[:MAX_ASIDE],
             shared_out(self._alternatives, MAX_ASIDE, PART_BREAK),
             links[: links.rfind("\n", 0, MAX_ASIDE) + 1],
@@ -122,13 +125,14 @@ class Gathering:
             self._read_plain(part, texts)
 
     def _visit_message(self, part: Part, texts: list[str], depth: int) -> None:
-        if part.encoding.startswith(("base64", "quoted-printable")):
+        if part.encoding.startswith(ENCODINGS):
             inner = self._splitter.message(self._content(part, self._bytes_left // 2), depth)
         else:
             inner = self._splitter.part(part.raw, part.header.body, part.end, depth)
-        headers = header_view(inner.header.lines)
-        shown = (header_value(headers, name) for name in ("from", "subject"))
-        self._keep("\n".join(filter(None, shown)), texts)
+        if len(texts) < _MAX_TEXT_PARTS:
+            headers = header_view(inner.header.lines)
+            shown = (header_value(headers, name) for name in ("from", "subject"))
+            self._keep("\n".join(filter(None, shown)), texts)
         self._visit(inner, texts, depth)
 
     def _note_file(self, part: Part, name: str, depth: int) -> bool:
@@ -161,15 +165,20 @@ class Gathering:
         html = self._text(part, self._share(texts), is_html=True)
         page = read_html(html)
         if has_wrapped(page.links):  # in the source, since a page keeps only an address's start
-            page = read_html(unwrapped(html))
+            cut, self._unwrapping_left = (
+                self._unwrapping_left,
+                max(self._unwrapping_left - len(html), 0),
+            )
+            page = read_html(unwrapped(html[:cut]) + html[cut:])
         self._keep(page.text, texts)
         if len(self._hidden) < MAX_ASIDE:
             self._hidden += page.hidden
         if len(self._links) < MAX_ASIDE:
             self._links += page.links
         self._elements = self._elements or page.markup
-        if "data:image" in page.links:
-            for found in islice(_INLINE_PICTURE.finditer(html), _MAX_INLINE_PICTURES):
+        if self._pictures_left and "data:image" in page.links:
+            for found in islice(_INLINE_PICTURE.finditer(html), self._pictures_left):
+                self._pictures_left -= 1
                 picture = _loose_part(found[1], found[2].encode())._replace(encoding="base64")
                 self._note_file(picture, "", depth + 1)
 
@@ -198,12 +207,11 @@ class Gathering:
         self._bytes_left -= limit
         return part.content(limit)
 
-    def _keep(self, text: str, texts: list[str]) -> None:
+    @staticmethod
+    def _keep(text: str, texts: list[str]) -> None:
         # Empty lines at the end come and go in transit, and must leave no trace in the view.
         if not (text := text.rstrip()):
             return
-        if texts is not self._alternatives:
-            text = unwrapped(text)
         if len(texts) < _MAX_TEXT_PARTS:
             texts.append(text)
         else:  # a crowd of tiny parts gives way to one that says something

@@ -65,11 +65,12 @@ class Splitter:
         self, raw: Raw, start: int, end: int, depth: int, default_type: str = "text/plain"
     ) -> Part:
         header = read_block(raw, start, end)
-        if depth:
-            self._header_bytes_left -= header.body - start
         declared = declarations(header)
+        if depth:
+            self._header_bytes_left -= (header.body - start) * len(declared)
         if len(declared) == 1:
             return self._taken_as(declared[0], raw, end, header, depth, default_type)
+        self._parts_left -= len(declared)
         ways = [self._taken_as(way, raw, end, header, depth + 1, default_type) for way in declared]
         ways = [way for way in ways if not way.is_broken] or ways[:1]
         return _holding(ways, Part(raw, end, header, AMBIGUOUS, {}, "")) if ways[1:] else ways[0]
