@@ -45,6 +45,8 @@ mx.friend.example. A {FRIENDLY}
 6.0.0.127.sixth.example. A 127.0.0.2
 2.0.0.127.clients.example. A 127.0.0.2
 bad.example.links.example. A 127.0.1.2
+alias.example. 60 CNAME mx.friend.example.
+delegated.example. NS ns.test.
 *.everything.example. A 127.0.0.2
 *.refusing.example. A 127.255.255.254
 4.0.0.127.parked.example. A 192.0.2.80

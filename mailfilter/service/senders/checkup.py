@@ -5,8 +5,9 @@ import asyncio
 from mailfilter.errors import SettingsError
 from mailfilter.service.checkup import Finding
 from mailfilter.service.senders.lists import NEVER_LISTED, BrokenList, listings
-from mailfilter.service.senders.resolver import DnsFault, Lookups, Resolver
+from mailfilter.service.senders.resolver import Lookups, Resolver
 from mailfilter.service.senders.setup import check_setup, list_actions, name_servers
+from mailfilter.service.senders.stub import DnsFault
 from mailfilter.settings import Settings
 
 # Every working list names these (RFC 5782, 5).

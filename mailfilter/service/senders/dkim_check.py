@@ -13,7 +13,8 @@ from mailfilter.mail.raw_header import RawHeader
 from mailfilter.mail.stamp import Raw, chunks_of
 from mailfilter.service.senders.body_hash import body_hash
 from mailfilter.service.senders.names import domain_name, domain_of, organisation
-from mailfilter.service.senders.resolver import DnsFault, Lookups
+from mailfilter.service.senders.resolver import Lookups
+from mailfilter.service.senders.stub import DnsFault
 
 Tags = dict[bytes, bytes]
 

@@ -8,7 +8,8 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from mailfilter.service.senders.names import organisation
-from mailfilter.service.senders.resolver import DnsFault, Lookups
+from mailfilter.service.senders.resolver import Lookups
+from mailfilter.service.senders.stub import DnsFault
 
 _RECORD = re.compile(r"v\s*=\s*DMARC1\s*(;|\Z)")
 _STRICT = re.compile(r";\s*+a(spf|dkim)\s*+=\s*+s\s*+(?=;|\Z)", re.IGNORECASE)

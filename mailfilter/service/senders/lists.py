@@ -3,7 +3,8 @@
 import asyncio
 from collections.abc import Sequence
 
-from mailfilter.service.senders.resolver import DnsFault, Lookups, Records
+from mailfilter.service.senders.resolver import Lookups
+from mailfilter.service.senders.stub import DnsFault, Records
 
 # What no sound list names: 127.0.0.1 as it is asked for, and the domain `invalid`.
 NEVER_LISTED = {"client_lists": "1.0.0.127", "link_lists": "invalid"}

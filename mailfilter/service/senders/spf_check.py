@@ -10,7 +10,8 @@ from typing import Any
 
 import spf
 
-from mailfilter.service.senders.resolver import DnsFault, Lookups, Question, Records
+from mailfilter.service.senders.resolver import Lookups, Question
+from mailfilter.service.senders.stub import DnsFault, Records
 
 # Each is several times what sound records need.
 _MOST_LOOKUPS = 50

@@ -19,9 +19,10 @@ from mailfilter.service.senders.dkim_check import Signature, check_dkim
 from mailfilter.service.senders.dmarc import Outcome, find_policy, judge_alignment
 from mailfilter.service.senders.lists import NEVER_LISTED, BrokenList, listings
 from mailfilter.service.senders.names import domain_name, domain_of
-from mailfilter.service.senders.resolver import DnsFault, Lookups, Resolver
+from mailfilter.service.senders.resolver import Lookups, Resolver
 from mailfilter.service.senders.setup import list_actions, name_servers, own_results_name
 from mailfilter.service.senders.spf_check import check_spf
+from mailfilter.service.senders.stub import DnsFault
 from mailfilter.settings import Settings
 
 _MOST_REVERSE_NAMES = 3
