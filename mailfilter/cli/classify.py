@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import click
 
 from mailfilter.cli.invocation import Invocation
-from mailfilter.cli.output import json_option, print_json, print_table, printable, with_progress
+from mailfilter.cli.output import json_option, printable, with_progress
 from mailfilter.cli.sources import (
     PATH,
     all_mail,
@@ -95,8 +95,8 @@ def _with_originals(mail: Iterator[tuple[str, Raw]]) -> Iterator[tuple[str, Raw]
 @click.command("explain")
 @click.argument("source", required=False, type=PATH)
 @click.option("--id", "message_id", metavar="ID", help="A message's X-Mailfilter-Id.")
-@click.option("--top", type=click.IntRange(1), default=20, show_default=True, help="Clues to show.")
-@click.option("--read", "reading", is_flag=True, help="Show what was read, instead of the clues.")
+@click.option("--top", type=click.IntRange(1), help="Also show this many raw clues.")
+@click.option("--read", "reading", is_flag=True, help="Show what was read, instead of the reasons.")
 @user_option
 @json_option
 @click.pass_obj
@@ -104,12 +104,15 @@ def explain_command(
     invocation: Invocation,
     source: str | None,
     message_id: str | None,
-    top: int,
+    top: int | None,
     reading: bool,
     user: str | None,
     as_json: bool,
 ) -> None:
-    """Show the words and pairs that moved a message's score."""
+    """Say why a message got its verdict.
+
+    With --id that is the verdict it was given on arrival, and what became of it.
+    """
     from mailfilter.cli.reading import print_reading
     from mailfilter.mail.reader import read
 
@@ -123,20 +126,15 @@ def explain_command(
         for name, message in messages:
             print_reading(name, message, as_json)
         return
+    from mailfilter.cli.explanation import print_explanation
+    from mailfilter.service.review.explanation import explain_now, explain_stored
+
     spam_filter = invocation.spam_filter()
     owner = named_user(user, spam_filter.settings)
     for name, message in messages:
-        verdict, score, probability = judgement = spam_filter.judge(message.sample, owner)
-        clues = spam_filter.explain(message.sample, owner)[:top]
-        if as_json:
-            shown = [clue._asdict() for clue in clues]
-            print_json({"source": name, **judgement._asdict(), "id": message.id, "clues": shown})
-            continue
-        click.echo(
-            f"{printable(name)}: {verdict}, score {score:.3f}, probability {probability:.4f}"
-        )
-        rows = [(f"{w:+.4f}", "spam" if w > 0 else "ham", where, text) for text, where, w in clues]
-        rows.append(
-            (f"{score - sum(clue.weight for clue in clues):+.4f}", "", "", "(all the rest)")
-        )
-        print_table(["weight>", "towards", "where", "clue"], rows)
+        if message_id is None:
+            explanations = [explain_now(spam_filter, message, owner)]
+        else:
+            explanations = explain_stored(spam_filter, message, owner)
+        for explanation in explanations:
+            print_explanation(name, explanation, top, as_json)

@@ -1,6 +1,7 @@
 """A stored decision, and its cells in the table."""
 
 import json
+import re
 from typing import Any, Literal, NamedTuple
 
 from mailfilter.store.database import Row
@@ -8,6 +9,8 @@ from mailfilter.store.records import storable
 
 # "accepted": the MTA took over, and we cannot know more.
 Outcome = Literal["delivered", "deferred", "refused", "held", "accepted"]
+
+_RULE = re.compile(r"(?P<kind>(?:allow|deny) rule) (?P<detail>.+)")
 
 
 class DecisionRow(NamedTuple):
@@ -30,6 +33,12 @@ class DecisionRow(NamedTuple):
     outcome: Outcome = "accepted"
     answer: str = ""  # the SMTP reply that the sender got, or what else is known of the outcome
     attempts: int = 1  # a retry takes the place of the decision on the deferred attempt
+
+    @property
+    def override(self) -> dict[str, str]:
+        """What outranked the model, with at least `kind` and `detail`; empty if nothing did."""
+        rule = _RULE.search(self.reason)  # all that rows of the first format have
+        return dict(self.findings.get("override") or (rule.groupdict() if rule else {}))
 
 
 _RECIPIENTS, _FINDINGS = map(DecisionRow._fields.index, ("recipients", "findings"))

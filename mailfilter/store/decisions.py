@@ -103,7 +103,8 @@ class Decisions:
         if not user:
             return 0
         labelled = self._database.query("SELECT id FROM labels WHERE owner = ?", [user])
-        received, named, numbers = {key for (key,) in labelled}, set(), set()
+        received, numbers = {key for (key,) in labelled}, set()
+        named: set[str] = set()
         for number, key, position, addresses in self._addresses():
             if user in map(user_of, addresses):
                 numbers.add(number)
@@ -143,20 +144,12 @@ class Decisions:
     def _addresses(self) -> Iterator[tuple[int, str, str, list[str]]]:
         """Each decision's number, id, position, and whom it names."""
         # Where the MTA did not tell the recipients, only the header does.
-        for (
-            number,
-            key,
-            position,
-            owner,
-            sender,
-            recipients,
-            headers,
-            view,
-        ) in self._database.stream(
+        rows = self._database.stream(
             "SELECT seq, id, position, owner, sender, recipients, author, (SELECT view FROM"
             " decision_views v WHERE decisions.recipients = '' AND v.seq = decisions.seq)"
             " FROM decisions"
-        ):
+        )
+        for number, key, position, owner, sender, recipients, headers, view in rows:
             if view:
                 headers = " ".join([headers, *map(loaded_sample(view).view.header, ("to", "cc"))])
             named = [owner, sender, *recipients.split("\n"), *_ADDRESS.findall(headers)]

@@ -10,10 +10,11 @@ from mailfilter.store.database import Database
 from mailfilter.store.decisions import in_any_block
 from mailfilter.store.journal import CORRECTION
 
+DOUBT = 0.49  # a probability this far from a half is sure
+
 # Word for word as in the index decisions_by_doubt, which is otherwise not used.
-_CERTAINTY = "abs(probability - 0.5)"
-_IN_DOUBT = f"(verdict = 'unsure' OR {_CERTAINTY} < 0.49)"
-_COPIES_EXPECTED = 10
+_IN_DOUBT = f"(verdict = 'unsure' OR abs(probability - 0.5) < {DOUBT})"
+_PLACE = "verdict <> 'unsure', abs(probability - 0.5), seq"
 
 
 @dataclass(frozen=True)
@@ -52,15 +53,19 @@ class Review:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def uncertain(self, limit: int) -> list[int]:
-        """The numbers of decisions on unlabelled messages, one each: unsure, then least certain."""
+    def uncertain(self, limit: int, after: int = 0) -> list[int]:
+        """The numbers of decisions on unlabelled messages: unsure ones, then the least certain.
+
+        `after` is the number of a decision whose place the list starts behind.
+        """
+        behind = f"({_PLACE}) > (SELECT {_PLACE} FROM decisions WHERE seq = {after:d})"
         rows = self._database.query(
-            f"SELECT id, seq FROM decisions WHERE {_IN_DOUBT}"
+            f"SELECT seq FROM decisions WHERE {_IN_DOUBT} AND {behind if after else 'TRUE'}"
             " AND NOT EXISTS (SELECT 1 FROM labels WHERE labels.id = decisions.id)"
-            f" ORDER BY verdict <> 'unsure', {_CERTAINTY} LIMIT ?",
-            [limit * _COPIES_EXPECTED],
+            f" ORDER BY {_PLACE} LIMIT ?",
+            [limit],
         )
-        return list(dict(rows).values())[:limit]
+        return [seq for (seq,) in rows]
 
     def history(self, days: int) -> list[Day]:
         """By local date, ending today."""

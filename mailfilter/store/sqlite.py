@@ -4,9 +4,8 @@ import os
 import sqlite3
 import threading
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager
-from functools import partial
 from itertools import chain, islice
 from pathlib import Path
 from typing import Any
@@ -137,7 +136,7 @@ class Sqlite(Database):
     def _migrate(self) -> None:
         migrations = Migrations("mailfilter")
         for name, statements in MIGRATIONS.items():
-            migrations(name=name)(partial(self._apply, statements))
+            migrations(name=name)(self._migration(statements))
         database = sqlite_utils.Database(self._connection(), execute_plugins=False)
         with database.atomic():
             applied = {migration.name for migration in migrations.applied(database)}
@@ -150,12 +149,15 @@ class Sqlite(Database):
             with self.transaction():
                 migrations.apply(database)
 
-    def _apply(self, statements: Sequence[Statement], _: sqlite_utils.Database) -> None:
-        for statement in statements:
-            if callable(statement):
-                statement(self)
-            else:
-                self.execute(statement.format(**_TYPES))
+    def _migration(self, statements: Sequence[Statement]) -> Callable[[object], None]:
+        def apply(_: object) -> None:
+            for statement in statements:
+                if callable(statement):
+                    statement(self)
+                else:
+                    self.execute(statement.format(**_TYPES))
+
+        return apply
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:

@@ -4,6 +4,7 @@ import base64
 import re
 import smtplib
 import subprocess
+from contextlib import suppress
 from email import message_from_bytes
 
 import dkim
@@ -15,7 +16,7 @@ from mailfilter.mail.reader import read
 from mailfilter.mail.stamp import stamp
 from tests.stack.installation import RECIPES, SIZE_LIMIT, installed
 from tests.support import needs
-from tests.support.daemon import wait_until
+from tests.support.daemon import transact, wait_until
 from tests.support.mails import message, near_copy
 from tests.support.mailstack import ALICE, BOB, TEAM, WOULD_LEAVE
 
@@ -184,6 +185,29 @@ def test_only_a_position_before_the_queue_rejects(site):
         else:
             assert site.arrival(raw, ALICE)[0] == "Junk"
     assert_nothing_left(site)
+
+
+def test_the_log_tells_what_became_of_a_message(site):
+    def outcomes(seed, label, settings=""):
+        raw = message(label, seed)
+        with site.settings_added(settings), suppress(smtplib.SMTPDataError):
+            site.send(raw)
+            wait_until(lambda: read(raw).id in site.daemon.log)
+        rows = wait_until(lambda: site.command_json("log", read(raw).id))
+        return [row["outcome"] for row in rows if row["position"] != "sieve"]
+
+    assert outcomes(109, "ham") == ["accepted" if site.position == "milter" else "delivered"]
+    if site.position in BEFORE_QUEUE:
+        assert outcomes(110, "spam", "reject_above = 0.5\n") == ["refused"]
+    if site.position == "milter":
+        assert outcomes(111, "spam", "hold_above = 0.5\n") == ["held"]
+    if site.position == "front":  # with our headers it is too large for Postfix
+        raw = message("ham", 112)
+        raw += (b"x" * 98 + b"\r\n") * ((SIZE_LIMIT - len(raw)) // 100)
+        with site.smtp() as client:
+            assert transact(client, raw, to=[ALICE])[0] == 552
+        (row,) = wait_until(lambda: site.command_json("log", read(raw).id), 30)
+        assert (row["action"], row["outcome"], row["answer"][:3]) == ("deliver", "refused", "552")
 
 
 def test_doctor_finds_nothing_wrong_with_the_recipes(site):

@@ -1,3 +1,6 @@
+from contextlib import closing
+from unittest.mock import patch
+
 import pytest
 
 from mailfilter.mail.reader import Message
@@ -6,7 +9,10 @@ from mailfilter.mail.view import View
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.service.upkeep import erase_user
 from mailfilter.settings import Settings
+from mailfilter.store.decision_row import DecisionRow, cells_of
 from mailfilter.store.decisions import AT_DELIVERY
+from mailfilter.store.migrations import MIGRATIONS
+from mailfilter.store.store import Store, open_database
 from tests.support.decisions import decision
 
 
@@ -145,6 +151,19 @@ def test_a_deferred_recipient_stays_until_their_own_retry(store):
     assert fates() == [("a", "delivered", 2), ("b", "deferred", 1)]
     add(store, decision(outcome="refused", recipients=("b",)))
     assert fates() == [("b", "refused", 2), ("a", "delivered", 2)]
+
+
+def test_decisions_of_the_first_format_are_found_and_counted(location, monkeypatch):
+    old = [decision(0, subject="СЧЁТ", recipients=("bob+a@x.test",)), decision(1, action="reject")]
+    columns = ("seq", *DecisionRow._fields[: DecisionRow._fields.index("outcome")])
+    first = next(iter(MIGRATIONS.items()))
+    with patch.dict(MIGRATIONS, [first], clear=True), closing(open_database(location)) as database:
+        cells = [(n, *cells_of(row))[: len(columns)] for n, row in enumerate(old, 1)]
+        database.insert("decisions", columns, cells)
+    with Store(location) as store:
+        assert store.decisions.search(search="счёт bob@") == [old[0]]
+        assert found(store, outcome="refused") == [1]
+        assert store.decisions.count() == 2
 
 
 def test_erasing_a_user_takes_their_mail_and_nobody_elses(store):

@@ -15,7 +15,7 @@ def label(number, name, owner="", origin=CORRECTION):
     )
 
 
-def test_the_least_certain_unlabelled_messages_come_first_and_once(store):
+def test_the_least_certain_unlabelled_messages_come_first(store):
     rows = [
         decision(0, probability=0.3),
         decision(1, probability=0.9999, verdict="spam"),
@@ -27,7 +27,9 @@ def test_the_least_certain_unlabelled_messages_come_first_and_once(store):
     store.decisions.add([(row, Sample(View())) for row in rows])
     store.journal.append([label(3, "ham")])
     offered = store.decisions.numbered(store.review.uncertain(10)).values()
-    assert [int(row.id, 16) for row in offered] == [2, 4, 0]
+    assert [int(row.id, 16) for row in offered] == [2, 2, 4, 0]
+    assert store.review.uncertain(2, after=5) == [3, 4]
+    assert store.review.uncertain(9, after=4) == [6, 1]
 
 
 def test_an_error_is_a_verdict_that_its_owner_or_the_site_contradicted(store):

@@ -6,6 +6,8 @@ from http.client import HTTPConnection, HTTPMessage
 from typing import NamedTuple
 from urllib.parse import urlencode
 
+from tests.support.daemon import wait_until
+
 TOKEN = "token-of-the-test"
 
 
@@ -41,3 +43,7 @@ class Client:
         answer = self.request(f"/api/{name}", body, **query)
         assert answer.status == 200, answer.text
         return answer.json
+
+    def wait_until_stored(self):
+        """Until every decision that was made so far is in the database."""
+        wait_until(lambda: not self.api("decisions", limit=1)["notices"])

@@ -20,7 +20,7 @@ def test_feedback_changes_the_verdict_until_it_is_forgotten(client, arrive):
     key = arrive(raw)
     answer = client.api("feedback", {"id": key, "label": "ham"})
     assert (answer["before"]["verdict"], answer["after"]["verdict"]) == ("spam", "ham")
-    assert client.api("classify", raw)["verdict"] == "ham"
+    wait_until(lambda: client.api("classify", raw)["verdict"] == "ham", 5)  # on PostgreSQL
     assert client.api("feedback", raw, label="ham")["changed"] is False
     assert client.api("feedback", raw, label="forget")["after"]["verdict"] == "spam"
 
@@ -28,9 +28,19 @@ def test_feedback_changes_the_verdict_until_it_is_forgotten(client, arrive):
 def test_feedback_for_a_user_changes_only_their_verdict(client):
     raw = mails.message("spam", 602)
     client.api("feedback", raw, label="ham", user="Ann@Example.test")
-    assert client.api("classify", raw, user="ann@example.test")["verdict"] == "ham"
+    wait_until(lambda: client.api("classify", raw, user="ann@example.test")["verdict"] == "ham", 5)
     assert client.api("classify", raw, user="bob@example.test")["verdict"] != "ham"
     client.api("feedback", raw, label="forget", user="ann@example.test")
+
+
+def test_the_api_and_the_command_explain_and_find_alike(daemon, client, arrive):
+    key = arrive(mails.message("spam", 604), user="Cleo+shop@example.test")
+    (printed,) = run_json("--db", daemon.db, "explain", "--id", key)
+    del printed["source"]
+    assert client.api("explain", id=key)["explanations"] == [printed]
+    (row,) = run_json("--db", daemon.db, "log", "Cleo <cleo@example.test>")
+    assert row == printed["decision"]
+    assert [d["id"] for d in client.api("decisions", search="cleo@")["decisions"]] == [key]
 
 
 def test_a_large_message_gets_a_verdict(client):
@@ -63,6 +73,9 @@ def test_decisions_are_paged_without_gaps(client):
         ("feedback?label=a&model=none", b"Hi", 400, "no category model"),
         ("decisions?limit=0", None, 400, "limit"),
         ("decisions?before=" + "9" * 30, None, 400, "before"),
+        ("decisions?since=soon", None, 400, "neither a time"),
+        ("decisions?search=" + "a" * 401, None, 400, "at most 400"),
+        ("explain?id=00", None, 404, "no message has the id"),
         ("decisions?verdict=junk", None, 400, "verdict"),
     ],
     ids=lambda value: str(value)[:30],

@@ -2,7 +2,8 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -18,6 +19,7 @@ from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.zones import ZONES, Units, end_to_end, units_of, zone_texts
 
 _SKIPPED = "…"
+_LONGEST_PHRASE = 8  # characters
 _WORDLIKE = re.compile(r"[^\W_]")
 
 
@@ -34,7 +36,11 @@ def find_clues(view: View, recipe: Recipe, columns: Sequence[Column]) -> list[Cl
     origins = room_for_origins(len(joined), len(texts))
     units = units_of(*end_to_end(texts), FOLDED, KINDS, origins)
     starts, ends = origins[units.starts], origins[units.ends - 1] + 1
-    words = [joined[start:end][:100] for start, end in zip(starts, ends, strict=True)]
+    words = [
+        joined[span][:100]
+        for first, end, _ in units.spans[0].tolist()  # or a phrase would run into the next zone
+        for span in word_spans(joined, starts[first:end].tolist(), ends[first:end].tolist())
+    ]
     totals: dict[tuple[str, int], float] = defaultdict(float)
     for (representation, _), column, bag in zip(
         recipe.columns, columns, recipe.extract(view), strict=True
@@ -44,6 +50,37 @@ def find_clues(view: View, recipe: Recipe, columns: Sequence[Column]) -> list[Cl
             totals[key] += share
     clues = (Clue(text, ZONES[zone].name, weight) for (text, zone), weight in totals.items())
     return sorted((c for c in clues if c.weight and c.text), key=lambda clue: -abs(clue.weight))
+
+
+def word_weights(clues: Iterable[Clue]) -> dict[tuple[str, str], float]:
+    """By zone and word. The words of a clue share its weight."""
+    weights: dict[tuple[str, str], float] = defaultdict(float)
+    for text, zone, weight in clues:
+        words = [word for word in text.split(" ") if word != _SKIPPED] or [text]
+        for word in words:
+            weights[zone, word] += weight / len(words)
+    return weights
+
+
+def word_spans(text: str, starts: Sequence[int], ends: Sequence[int]) -> list[slice]:
+    """Where each token's word is. In a script without spaces, that is a phrase of several."""
+    spans = list(map(slice, starts, ends))
+    first = 0
+    for last, span in enumerate(spans, 1):
+        pair = text[span.start : span.stop + 1]
+        if last < len(spans) and starts[last] == span.stop and _is_unspaced(pair):
+            continue
+        pieces = -((first - last) // _LONGEST_PHRASE)
+        cuts = [first + (last - first) * piece // pieces for piece in range(pieces + 1)]
+        for start, end in pairwise(cuts):
+            spans[start:end] = [slice(starts[start], ends[end - 1])] * (end - start)
+        first = last
+    return spans
+
+
+def _is_unspaced(pair: str) -> bool:
+    """For a token and the character after it, where the next token starts."""
+    return len(pair) == 2 and pair.isalpha() and not any(map(str.isascii, pair))
 
 
 def _hashed(units: Units, representation: Representation) -> Indices:
@@ -81,5 +118,7 @@ def _phrases(
                 yield names[min(number, last)] if first <= last else "", zone
         else:
             for end in lasts:
-                shown = (words[end - back] if pattern >> back & 1 else _SKIPPED for back in backs)
-                yield " ".join(shown), zone
+                shown = [words[end - back] if pattern >> back & 1 else _SKIPPED for back in backs]
+                # The characters of one phrase are each named by all of it.
+                distinct = set(shown) - {_SKIPPED}
+                yield distinct.pop() if len(distinct) == 1 else " ".join(shown), zone

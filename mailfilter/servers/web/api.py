@@ -10,11 +10,15 @@ from mailfilter.mail.reader import read
 from mailfilter.mail.stamp import Raw
 from mailfilter.servers.spooling import Spool
 from mailfilter.servers.web.desk import Desk, criteria_from
+from mailfilter.servers.web.notices import notices
+from mailfilter.service.review.explanation import explain_stored
 from mailfilter.service.scanning.decision import Envelope
+from mailfilter.store.decisions import Criteria
 
 _MAX_JSON_BYTES = 8 << 20
 _MAX_LISTED = 1000
-_SEARCH_FIELDS = ("sender", "recipient", "verdict", "queue_id", "before", "limit")
+_SEARCH_FIELDS = (*Criteria.__annotations__, "limit")
+_CLUES = 20
 
 
 class Api:
@@ -27,6 +31,7 @@ class Api:
             web.post("/api/classify", self._classify),
             web.post("/api/feedback", self._feedback),
             web.get("/api/decisions", self._decisions),
+            web.get("/api/explain", self._explain),
             web.get("/api/status", self._status),
         ]
 
@@ -73,13 +78,25 @@ class Api:
         if limit not in map(str, range(1, _MAX_LISTED + 1)):
             raise InputError(f"limit must be a number from 1 to {_MAX_LISTED}")
         criteria = criteria_from(request.query)
+        decisions, warnings = self._desk.store.decisions, await notices(self._scanner.metrics)
 
         def search() -> str:
-            rows = self._desk.search(criteria, int(limit))
+            rows = decisions.numbered(decisions.matching(limit=int(limit), **criteria))
             listed = [row._asdict() | {"number": number} for number, row in rows.items()]
-            return json.dumps({"decisions": listed})
+            return json.dumps({"decisions": listed, "notices": warnings})
 
         return web.json_response(text=await self._desk.read(search))
+
+    async def _explain(self, request: web.Request) -> web.Response:
+        _refuse_unknown(request.query, ("id", "user"))
+
+        def explain() -> str:
+            message = self._desk.recall(request.query.get("id", ""))
+            user = self._desk.user(request.query.get("user", ""))
+            found = explain_stored(self._desk.spam_filter, message, user)
+            return json.dumps({"explanations": [each.as_json(_CLUES) for each in found]})
+
+        return web.json_response(text=await self._desk.read(explain))
 
     async def _status(self, _: web.Request) -> web.Response:
         return web.json_response(await self._desk.read(self._scanner.spam_filter.status))

@@ -2,19 +2,23 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
+from mailfilter.features.deceit import deceptive_links
 from mailfilter.features.folding import fold_with_origins
 from mailfilter.features.tokens import tokenize
-from mailfilter.mail.view import PART_BREAK, View
-from mailfilter.models.spam.model import Clue
+from mailfilter.mail.view import MAX_ASIDE, MAX_TEXT, PART_BREAK, View
+from mailfilter.models.spam.clues import Clue, word_spans, word_weights
 
 # Each run is a text and its shade: '' or a side with a strength, from "ham3" to "spam3".
+# The shade "deceit" is that of our own note on where a link really leads.
 Runs = list[tuple[str, str]]
 
 # The least weight for each strength, as a share of that of the message's strongest word.
 _STEPS = (0.12, 0.3, 0.55)
 _ADDRESSING = ("from", "reply-to", "to", "cc", "date")
+_NEARLY = 0.9  # of a limit, at which the next line or part may not have fitted
 
 
 class ColouredMail(NamedTuple):
@@ -22,6 +26,7 @@ class ColouredMail(NamedTuple):
     addressing: dict[str, Runs]
     text: Runs
     asides: dict[str, Runs]
+    cuts: list[str]  # sentences on what is missing
 
 
 def coloured(view: View, clues: Sequence[Clue]) -> ColouredMail:
@@ -46,18 +51,39 @@ def coloured(view: View, clues: Sequence[Clue]) -> ColouredMail:
         "Links": runs["link"],
         "Headers": runs["header"],
     }
-    return ColouredMail(runs["subject"], _filled(addressing), runs["text"], _filled(asides))
+    text = list(_with_warnings(texts["text"], shades["text"], view))
+    return ColouredMail(runs["subject"], _filled(addressing), text, _filled(asides), _cuts(view))
+
+
+def _with_warnings(text: str, shades: dict[str, str], view: View) -> Iterator[tuple[str, str]]:
+    done = 0
+    for link in deceptive_links(view):
+        if (start := text.find(link.text, done)) >= 0:
+            yield from _runs(text[done : start + len(link.text)], shades)
+            yield f"really goes to {link.host}", "deceit"
+            done = start + len(link.text)
+    yield from _runs(text[done:], shades)
+
+
+def _cuts(view: View) -> list[str]:
+    limited = (
+        ("text", view.text, MAX_TEXT),
+        ("hidden text", view.hidden, MAX_ASIDE),
+        ("plain alternative", view.alternative, MAX_ASIDE),
+        ("list of links", view.links, MAX_ASIDE),
+    )
+    return [
+        f"The {name} may be cut: at most {limit:,} characters of it are kept."
+        for name, kept, limit in limited
+        if len(kept) > _NEARLY * limit
+    ]
 
 
 def _shades(texts: dict[str, str], clues: Sequence[Clue]) -> dict[str, dict[str, str]]:
-    """By zone and word. A clue's weight is shared among its words, and theirs among their uses."""
+    """By zone and word. A word's weight is shared among its uses."""
     uses = Counter((zone, text[span]) for zone, text in texts.items() for span in _words(text))
-    weights: dict[tuple[str, str], float] = defaultdict(float)
-    for clue in clues:
-        words = [(clue.where, word) for word in clue.text.split(" ") if word != "…"]
-        for word in words:
-            if word in uses:
-                weights[word] += clue.weight / len(words) / uses[word]
+    totals = word_weights(clues)
+    weights = defaultdict(float, {word: totals.get(word, 0) / uses[word] for word in uses})
     for zone, text in uses:
         if zone == "subject":  # it counts among the headers too
             weights[zone, text] += weights["header", text]
@@ -85,7 +111,8 @@ def _words(text: str) -> Iterator[slice]:
     """Where the words are, as the model cuts them."""
     codes, origins = fold_with_origins(text)
     tokens = tokenize(codes)
-    return map(slice, origins[tokens.starts].tolist(), (origins[tokens.ends - 1] + 1).tolist())
+    starts, ends = origins[tokens.starts].tolist(), (origins[tokens.ends - 1] + 1).tolist()
+    return (span for span, _ in groupby(word_spans(text, starts, ends)))
 
 
 def _filled(named: dict[str, Runs]) -> dict[str, Runs]:

@@ -4,17 +4,23 @@ import asyncio
 import re
 from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
-from typing import TypeVar
+from functools import cached_property
+from typing import TYPE_CHECKING, TypeVar, get_args
 
 from aiohttp import web
 
 from mailfilter.errors import InputError
 from mailfilter.mail.reader import Message
+from mailfilter.service.moments import parse_moment
 from mailfilter.service.scanning.scanner import Scanner
 from mailfilter.service.spam.spamfilter import Correction
 from mailfilter.service.users import user_of
-from mailfilter.store.decisions import Criteria, DecisionRow
+from mailfilter.store.decision_row import Outcome
+from mailfilter.store.decisions import Criteria
 from mailfilter.store.records import storable
+
+if TYPE_CHECKING:
+    from mailfilter.servers.web.category_cards import CategoryCards
 
 _Result = TypeVar("_Result")
 
@@ -39,9 +45,25 @@ class Desk:
     async def write(self, work: Callable[[], _Result]) -> _Result:
         return await asyncio.get_running_loop().run_in_executor(self._writer, work)
 
-    def search(self, criteria: Criteria, limit: int) -> dict[int, DecisionRow]:
-        decisions = self.store.decisions
-        return decisions.numbered(decisions.matching(limit=limit, **criteria))
+    @cached_property
+    def categories(self) -> "CategoryCards":
+        # Imported here, as it brings SciPy, which a site without categories need not load.
+        from mailfilter.servers.web.category_cards import CategoryCards
+
+        return CategoryCards(self.store)
+
+    def site_labels(self, message_ids: list[str]) -> dict[str, str]:
+        labels = self.store.journal.labels_of(message_ids, "")
+        return {key: label for key, (label, _) in labels.items()}
+
+    def label_of(self, message_id: str, user: str = "") -> str | None:
+        return self.spam_filter.label_of(message_id, user)
+
+    def labels_of(self, message: Message, model: str) -> list[str]:
+        """What a person has said for the site: in a category model, or ('') of spam and ham."""
+        if model:
+            return self.categories.chosen(model, message)
+        return list(self.site_labels([message.id]).values())
 
     def recall(self, message_id: str) -> Message:
         try:
@@ -68,15 +90,29 @@ class Desk:
 
 
 def criteria_from(query: Mapping[str, str]) -> Criteria:
-    verdict, before = query.get("verdict", "").lower(), query.get("before", "")
-    if verdict and verdict not in _VERDICTS:
-        raise InputError(f"verdict must be one of {', '.join(_VERDICTS)}")
-    if not re.fullmatch(r"[0-9]{0,18}", before):
-        raise InputError("before must be the number of a decision")
+    since, until = (query.get(end, "").strip() for end in ("since", "until"))
     return Criteria(
+        search=query.get("search"),
+        subject=query.get("subject"),
         sender=query.get("sender"),
         recipient=query.get("recipient"),
         queue_id=query.get("queue_id"),
-        verdict=verdict,
-        before=int(before or 0),
+        verdict=_one_of(query, "verdict", _VERDICTS),
+        outcome=_one_of(query, "outcome", get_args(Outcome)),
+        since=parse_moment(since) if since else None,
+        until=parse_moment(until, ends_range=True) if until else None,
+        before=number_in(query, "before"),
     )
+
+
+def number_in(query: Mapping[str, str], name: str) -> int:
+    """0 if there is none."""
+    if not re.fullmatch(r"[0-9]{0,18}", given := query.get(name, "")):
+        raise InputError(f"{name} must be a whole number")
+    return int(given or 0)
+
+
+def _one_of(query: Mapping[str, str], name: str, choices: tuple[str, ...]) -> str:
+    if (given := query.get(name, "").lower()) not in ("", *choices):
+        raise InputError(f"{name} must be one of {', '.join(choices)}")
+    return given

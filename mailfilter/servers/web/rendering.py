@@ -12,8 +12,11 @@ from urllib.parse import parse_qsl, urlencode
 import jinja2
 from aiohttp import web
 from markupsafe import Markup
+from yarl import URL
 
 FORM_KEY = "form_key"
+
+Content = tuple[str, dict[str, Any]]  # a template and its values
 
 # Inside each page, so that the login page needs nothing that is served without a token.
 _STYLE = files(__package__).joinpath("templates/style.css").read_text("utf-8")
@@ -32,7 +35,8 @@ def _digest(text: str) -> str:
 SAFETY_HEADERS = {
     "Content-Security-Policy": (
         f"default-src 'none'; style-src {_digest(_STYLE)}; script-src {_digest(_SCRIPT)};"
-        " img-src data:; form-action 'self'; frame-ancestors 'none'; base-uri 'none'"
+        " img-src data:; connect-src 'self'; form-action 'self'; frame-ancestors 'none';"
+        " base-uri 'none'"
     ),
     "Cache-Control": "no-store",
     "Referrer-Policy": "no-referrer",
@@ -43,7 +47,7 @@ SAFETY_HEADERS = {
 
 def page(request: web.Request, template: str, status: int = 200, **values: Any) -> web.Response:
     text = _templates.get_template(template).render(
-        url=request.rel_url, form_key=request.get(FORM_KEY, ""), **values
+        url=own_url(request), form_key=request.get(FORM_KEY, ""), **values
     )
     body = text.encode(errors="replace")
     return web.Response(body=body, status=status, content_type="text/html", charset="utf-8")
@@ -57,9 +61,17 @@ def problem(request: web.Request, status: int, cause: str) -> web.Response:
 
 
 def redirect(path: str, status: int = 303) -> web.Response:
-    """To a page of ours, whatever a form asked for."""
-    location = path if _OWN_PATH.fullmatch(path) else "/"
-    return web.Response(status=status, headers={"Location": location})
+    return web.Response(status=status, headers={"Location": own_path(path)})
+
+
+def own_path(path: str) -> str:
+    """A page of ours, whatever a form or a link asked for."""
+    return path if _OWN_PATH.fullmatch(path) else "/"
+
+
+def own_url(request: web.Request) -> URL:
+    """Without the receipt for a label, which is shown once."""
+    return request.rel_url.without_query_params("done", "model", "was")
 
 
 def wants_json(request: web.Request) -> bool:
@@ -93,8 +105,8 @@ def _undisguised(value: object) -> object:
     return type(value)(value.translate(_DIRECTIONS)) if isinstance(value, str) else value
 
 
-def _message_path(message_id: str, user: str = "") -> str:
-    return f"/messages/{message_id}" + (f"?{urlencode({'user': user})}" if user else "")
+def _message_path(message_id: str, **query: object) -> str:
+    return f"/messages/{message_id}" + (f"?{urlencode(query)}" if query else "")
 
 
 _templates = jinja2.Environment(
