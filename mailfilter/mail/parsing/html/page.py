@@ -1,65 +1,55 @@
 """What a reader sees of HTML, what it hides, and where it links."""
 
+import threading
 from typing import NamedTuple
 
 import numpy as np
 
 from mailfilter.arrays import Array, Bytes
-from mailfilter.jit import inlined, jit_lean
-from mailfilter.mail.parsing.html.looks import (
-    BACKGROUNDS,
-    COLOR,
-    ON_BACKGROUND,
-    REMOVED,
-    is_hidden,
-    restyled,
-    styled,
+from mailfilter.jit import jit_lean
+from mailfilter.mail.parsing.html.attributes import read_attributes
+from mailfilter.mail.parsing.html.compiling import compiled_part
+from mailfilter.mail.parsing.html.css.sheets import add_sheet
+from mailfilter.mail.parsing.html.looks import set_canvas, usual_gap
+from mailfilter.mail.parsing.html.nesting import end_tag, is_foreign, start_tag
+from mailfilter.mail.parsing.html.output import (
+    HIDDEN,
+    LINKS,
+    MARKUP,
+    SIZE,
+    TEXT,
+    add_text,
+    end_link,
+    note_link,
+    note_markup,
+    start_output,
 )
+from mailfilter.mail.parsing.html.stack import BODY_LEVEL, open_body, reopen
+from mailfilter.mail.parsing.html.state import MAX_UNCLOSED, STATE, State, has_room
 from mailfilter.mail.parsing.html.syntax import (
     BANG,
-    EQUALS,
     GT,
-    LF,
     LT,
     QUERY,
     SLASH,
-    SPACE,
-    TAB,
-    attribute_value,
     comment_end,
     find,
     is_letter,
     raw_text_end,
     read_name,
     skip_space,
+    starts_with,
 )
-from mailfilter.mail.parsing.html.text import copy_text, separate
-from mailfilter.mail.parsing.names import extend, keys, name_key
-from mailfilter.mail.view import MAX_ASIDE, MAX_TEXT
+from mailfilter.mail.parsing.html.tags import FOREIGN, OF_HEAD, RAW, UNSHOWN, kind_of
+from mailfilter.mail.parsing.names import keys
+from mailfilter.mail.view import MAX_TEXT
 
-# The regions of the output, each with room to overrun its limit by one item.
-_MAX_ADDRESS, _MAX_LINK_TEXT, _MAX_MARKUP, _ROOM = 200, 80, 1500, 512
-_TEXT = 0
-_HIDDEN = _TEXT + 3 * MAX_TEXT + _ROOM
-_LINKS = _HIDDEN + MAX_ASIDE + _ROOM
-_MARKUP = _LINKS + MAX_ASIDE + _ROOM
-_OUT_SIZE = _MARKUP + _MAX_MARKUP + _ROOM
+# Steps of matching and nesting that a page may take; real pages stay far below.
+_WORK_A_BYTE, _LEAST_WORK, _MOST_WORK = 24, 4000, 20_000_000
 
-_MAX_OPEN = 512  # deeper elements take on the look of the one that holds them
-_MAX_UNWIND = 32  # how far an end tag looks for its start
-
-_A, _IMG, _FORM, _STYLE, _TITLE, _SCRIPT = keys("a img form style title script")
-_CELLS = keys("td th")
-_BREAKS = keys(
-    "br p div tr li table h1 h2 h3 h4 h5 h6 hr ul ol dl dt dd blockquote pre center form body"
-    " section article header footer address option caption"
+_A, _HTML, _HEAD, _BODY, _FRAMESET, _STYLE, _PLAINTEXT = keys(
+    "a html head body frameset style plaintext"
 )
-_VOID = keys("br img hr meta link input area base col wbr source embed")
-_SELF_ENDING = keys("p li td th tr dt dd option a")
-_PRE = name_key("pre")
-_ADDRESS_ATTRIBUTES = keys("href src action")
-_HIDDEN_ATTRIBUTE = name_key("hidden")
-_IMAGE_MARK = np.frombuffer(b"<img>", np.uint8)
 
 
 class Page(NamedTuple):
@@ -71,137 +61,168 @@ class Page(NamedTuple):
     markup: str
 
 
+class _Scratch(threading.local):
+    def __init__(self) -> None:
+        self.state = np.empty(1, STATE)
+        self.out = np.empty(SIZE, np.uint8)
+
+
+_scratch = _Scratch()
+
+
 def read_html(html: str) -> Page:
     # The line feed at the end lets the scanner look one byte ahead without a check.
     source = np.frombuffer(html.encode(errors="replace") + b"\n", np.uint8)
-    out = np.empty(_OUT_SIZE, np.uint8)
-    text, hidden, links, markup = _scan(source, out, np.zeros((3, _MAX_OPEN), np.int64))
-    written = out.data
+    text, hidden, links, markup = _read(_scratch.state, source, _scratch.out)
+    written = _scratch.out.data
     return Page(
-        str(written[_TEXT:text], "utf-8", "ignore").strip()[:MAX_TEXT],
-        str(written[_HIDDEN:hidden], "utf-8", "ignore").lstrip(),
-        str(written[_LINKS:links], "utf-8", "ignore"),
-        str(written[_MARKUP:markup], "utf-8", "ignore"),
+        str(written[TEXT:text], "utf-8", "ignore").strip()[:MAX_TEXT],
+        str(written[HIDDEN:hidden], "utf-8", "ignore").lstrip(),
+        str(written[LINKS:links], "utf-8", "ignore"),
+        str(written[MARKUP:markup], "utf-8", "ignore"),
     )
 
 
-@inlined
-def _note(html: Bytes, start: int, end: int, out: Bytes, cursor: int) -> int:
-    """Add a short word of markup."""
-    if 0 < end - start <= 16 and cursor < _MARKUP + _MAX_MARKUP:
-        for at in range(start, end):
-            out[cursor] = max(html[at], SPACE)
-            cursor += 1
-        out[cursor] = SPACE
-        cursor += 1
-    return cursor
+@compiled_part
+def _is_quirky(html: Bytes, at: int, end: int) -> bool:
+    """Whether this document type asks for the ways of the browsers of the 1990s."""
+    name, at = read_name(html, skip_space(html, at + len("<!doctype"), end), end, GT)
+    is_old = is_401 = False
+    for place in range(at, min(end, at + 200)):
+        is_old |= starts_with(html, place, end, b"dtd html")
+        is_401 |= starts_with(html, place, end, b"html 4.01")
+        if is_401 and (
+            starts_with(html, place, end, b"01//") or starts_with(html, place, end, b"http")
+        ):
+            is_old = False
+            break
+    return name != _HTML or is_old
 
 
-@jit_lean
-def _attributes(
-    html: Bytes, at: int, end: int, look: int, out: Bytes, markup: int
-) -> tuple[int, int, int, int, int]:
-    """Read to the end of a tag: (that end, its look, its address's span, the markup cursor)."""
-    address = address_end = 0
-    while True:
-        at = skip_space(html, at, end)
-        if at >= end or html[at] == GT:
-            return at + 1, look, address, address_end, markup
-        name, name_end = read_name(html, at, end, EQUALS)
-        if name_end == at:
-            at += 1
-            continue
-        markup = _note(html, at, name_end, out, markup)
-        value, value_end, at = attribute_value(html, name_end, end)
-        if name == _STYLE:
-            look = styled(look, html, value, value_end)
-        elif name in _ADDRESS_ATTRIBUTES:
-            address, address_end = value, value_end
-        elif name == _HIDDEN_ATTRIBUTE:
-            look |= REMOVED
-        else:
-            markup = _note(html, value, value_end, out, markup)
-            if name == COLOR or name in BACKGROUNDS:
-                look = restyled(look, name, html, value, value_end)
+@compiled_part
+def _restyle_all(state: State, html: Bytes) -> None:
+    """After a style sheet or an attribute of the body turned up."""
+    is_blank = state.text_end == TEXT and state.hidden_end == HIDDEN
+    if state.depth == BODY_LEVEL and is_blank and state.serial == BODY_LEVEL:
+        state.depth = 0
+    state.is_late |= state.depth > 0
 
 
-@jit_lean
-def _add_link(html: Bytes, address: int, end: int, out: Bytes, cursor: int, label: Array) -> int:
-    if address >= end or cursor >= _LINKS + MAX_ASIDE:
-        return cursor
-    cursor = copy_text(html, address, end, out, (cursor, cursor, cursor + _MAX_ADDRESS), False)
-    out[cursor] = TAB
-    cursor += 1
-    for byte in label[:_MAX_LINK_TEXT]:
-        out[cursor] = max(byte, SPACE)
-        cursor += 1
-    out[cursor] = LF
-    return cursor + 1
+@compiled_part
+def _text(state: State, html: Bytes, at: int, end: int, out: Bytes) -> None:
+    if not state.is_lost:
+        if not state.depth:
+            if skip_space(html, at, end) == end:
+                return
+            open_body(state, html)
+        element = state.open[state.depth]
+        if element.tag == _STYLE and element.kind & FOREIGN:
+            _sheet(state, html, at, end)
+            return
+        if state.unclosed_count > element.unclosed_from:
+            reopen(state, html)
+    add_text(state, html, at, end, out)
 
 
-@jit_lean
-def _scan(html: Bytes, out: Bytes, scratch: Array) -> tuple[int, int, int, int]:
-    """Fill the regions of `out`; returns where each ends."""
-    text, hidden, links, markup = _TEXT, _HIDDEN, _LINKS, _MARKUP
-    open_tags, looks, noted = scratch[0], scratch[1], scratch[2]
-    depth = link = link_end = link_text = 0
-    preformatted = False
-    at, end = 0, len(html) - 1
-    while at < end and text < _HIDDEN - _ROOM:
-        following = html[at + 1]
+@compiled_part
+def _sheet(state: State, html: Bytes, at: int, end: int) -> None:
+    if state.is_first_pass and not (state.depth and state.open[state.depth].in_template):
+        steps = state.step_count
+        add_sheet(state, html, at, end)
+        if state.step_count > steps:
+            _restyle_all(state, html)
+
+
+@compiled_part
+def _start(state: State, html: Bytes, tag: int, name_end: int, at: int, out: Bytes) -> int:
+    """Take a start tag that ends at `at`, and any raw text in it. Returns where to go on."""
+    kind, end = kind_of(tag), len(html) - 1
+    if tag in (_HTML, _BODY) and state.attribute_count and state.is_first_pass:
+        if has_room(state, state.root_count, MAX_UNCLOSED):
+            state.roots[state.root_count].tag, state.roots[state.root_count].at = tag, name_end
+            state.root_count += 1
+        _restyle_all(state, html)
+    if tag in (_HTML, _HEAD, _BODY, _FRAMESET):
+        return at
+    is_raw = kind & RAW != 0
+    if state.is_lost:
+        state.gap = max(state.gap, usual_gap(kind))
+    elif state.depth or not kind & OF_HEAD:
+        if not state.depth:
+            open_body(state, html)
+            read_attributes(state, html, name_end)
+        is_raw &= not is_foreign(state)
+        last = state.attributes[max(state.attribute_count - 1, 0)]
+        ends_itself = html[at - 2] == SLASH and not (state.attribute_count and last.end == at - 1)
+        start_tag(state, html, tag, kind, name_end, ends_itself)
+    if not is_raw:
+        return at
+    stop = end if tag == _PLAINTEXT else raw_text_end(html, at, end, tag)
+    if tag == _STYLE:
+        _sheet(state, html, at, stop)
+    elif not kind & UNSHOWN:
+        add_text(state, html, at, stop, out)
+    return stop
+
+
+@compiled_part
+def _scan(state: State, html: Bytes, out: Bytes) -> None:
+    """One pass, which is given up if it gets lost."""
+    was_lost = state.is_lost
+    start_output(state)
+    set_canvas(state.open[0])
+    state.depth = state.unclosed_count = state.in_form = state.is_painted = 0
+    at, end, has_begun = 0, len(html) - 1, False
+    while at < end and state.is_lost == was_lost:
+        following = html[at + 1] + 0
         closing = following == SLASH
         if html[at] != LT or not (closing or following in (BANG, QUERY) or is_letter(following)):
             stop = find(html, at + 1, end, LT)
-            if is_hidden(looks[depth]):
-                hidden = copy_text(html, at, stop, out, (_HIDDEN, hidden, _LINKS - _ROOM), False)
-            else:
-                text = copy_text(html, at, stop, out, (_TEXT, text, _HIDDEN - _ROOM), preformatted)
+            _text(state, html, at, stop, out)
             at = stop
-            continue
-        if not is_letter(html[at + 1 + closing]):
-            at = comment_end(html, at, end)
-            continue
+        elif is_letter(html[at + 1 + closing]):
+            name, has_begun = at + 1 + closing, True
+            tag, name_end = read_name(html, name, end, GT)
+            at = read_attributes(state, html, name_end)
+            if at > end:
+                break
+            if not closing:
+                note_markup(state, html, tag, name, name_end, out)
+                note_link(state, html, tag, out)
+                at = _start(state, html, tag, name_end, at, out)
+                continue
+            if tag == _A:
+                end_link(state, html, out)
+            if state.is_lost:
+                state.gap = max(state.gap, usual_gap(kind_of(tag)))
+            elif state.depth:
+                end_tag(state, html, tag, kind_of(tag))
+        elif state.depth and is_foreign(state) and starts_with(html, at, end, b"<![cdata["):
+            stop = at = at + len("<![cdata[")
+            while stop < end and not starts_with(html, stop, end, b"]]>"):
+                stop += 1
+            _text(state, html, at, stop, out)
+            at = stop + len("]]>")
+        else:
+            stop = comment_end(html, at, end)
+            if not (has_begun or state.depth) and starts_with(html, at, end, b"<!doctype"):
+                state.is_quirky, has_begun = _is_quirky(html, at, min(stop, end)), True
+            at = stop
+    end_link(state, html, out)
 
-        tag, name_end = read_name(html, at + 1 + closing, end, GT)
-        cursor = _note(html, at + 1 + closing, name_end, out, markup)
-        if closing or tag in _SELF_ENDING:
-            for level in range(depth, max(depth - (_MAX_UNWIND if closing else 1), 0), -1):
-                if open_tags[level] == tag:
-                    depth = level - 1
-                    break
-        at, look, address, address_end, cursor = _attributes(
-            html, name_end, end, looks[depth], out, cursor
-        )
-        if not closing and cursor > markup:  # keep each distinct start tag once
-            key = 0
-            for byte in out[markup:cursor]:
-                key = extend(key, byte)
-            if noted[key % (_MAX_OPEN - 3)] != key:
-                noted[key % (_MAX_OPEN - 3)] = key
-                markup = separate(out, _MARKUP, cursor, LF)
 
-        if tag in _BREAKS or tag in _CELLS:
-            if hidden < _LINKS - _ROOM:
-                hidden = separate(out, _HIDDEN, hidden, SPACE)
-            if not look & REMOVED:
-                text = separate(out, _TEXT, text, SPACE if tag in _CELLS else LF)
-        if tag == _PRE:
-            preformatted = not closing
-        elif tag == _A:
-            links = _add_link(html, link, link_end, out, links, out[link_text:text])
-            link, link_end, link_text = address, address_end, text
-        elif tag == _IMG:
-            links = _add_link(html, address, address_end, out, links, _IMAGE_MARK)
-        elif tag == _FORM:
-            links = _add_link(html, address, address_end, out, links, _IMAGE_MARK[:0])
-        if closing or tag in _VOID:
-            continue
-        if tag in (_STYLE, _SCRIPT, _TITLE):
-            at = raw_text_end(html, at, end, tag)
-            if tag == _STYLE:  # a style sheet may put a background behind any white text
-                for level in range(depth + 1):
-                    looks[level] |= ON_BACKGROUND
-        elif depth < _MAX_OPEN - 1:
-            depth += 1
-            open_tags[depth], looks[depth] = tag, look
-    return text, hidden, _add_link(html, link, link_end, out, links, out[link_text:text]), markup
+@jit_lean
+def _read(states: Array, html: Bytes, out: Bytes) -> tuple[int, int, int, int]:
+    """Fill the regions of `out`; returns where each ends."""
+    state = states[0]
+    state.is_lost = state.is_late = state.counts_from_end = state.root_count = 0
+    state.sheet_end = state.step_count = state.test_count = state.mark_count = 0
+    state.is_quirky = state.is_first_pass = True
+    while True:
+        was_lost = state.is_lost
+        state.work = min(_LEAST_WORK + _WORK_A_BYTE * len(html), _MOST_WORK)
+        _scan(state, html, out)
+        is_stale = state.is_first_pass and (state.is_late or state.counts_from_end)
+        if state.is_lost == was_lost and not is_stale:
+            return state.text_end, state.hidden_end, state.links_end, state.markup_end
+        state.is_first_pass = False

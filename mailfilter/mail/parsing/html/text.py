@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from mailfilter.arrays import Bytes
-from mailfilter.jit import inlined, jit_lean
+from mailfilter.mail.parsing.html.compiling import compiled_part
 from mailfilter.mail.parsing.html.syntax import (
     AMP,
     HASH,
@@ -24,8 +24,8 @@ _ENTITY_KEYS, _ENTITY_CODES = _ENTITIES[:, 0].copy(), _ENTITIES[:, 1].copy()
 _WINDOWS_1252 = np.array([ord(c) for c in bytes(range(128, 160)).decode("cp1252", "replace")])
 
 
-@jit_lean
-def _entity(html: Bytes, start: int, end: int) -> tuple[int, int]:
+@compiled_part
+def entity(html: Bytes, start: int, end: int) -> tuple[int, int]:
     """The character that the reference at `start` stands for, and where it ends."""
     at = start + 1
     if html[at] == HASH:
@@ -62,12 +62,12 @@ def _entity(html: Bytes, start: int, end: int) -> tuple[int, int]:
     return code, after
 
 
-@jit_lean
+@compiled_part
 def _character(html: Bytes, at: int, end: int) -> tuple[int, int]:
     """The reference or multi-byte character at `at`, and its end. Invisible ones give -1."""
     byte: Any = np.int64(html[at])
     if byte == AMP:
-        code, at = _entity(html, at, end)
+        code, at = entity(html, at, end)
     else:
         length = 2 if byte < 0xE0 else 3 if byte < 0xF0 else 4
         code = byte & (0xFF >> (length + 1))
@@ -81,8 +81,8 @@ def _character(html: Bytes, at: int, end: int) -> tuple[int, int]:
     return code, at
 
 
-@inlined
-def _put(out: Bytes, at: int, code: int) -> int:
+@compiled_part
+def put(out: Bytes, at: int, code: int) -> int:
     if code < 0x80:
         out[at] = code
         return at + 1
@@ -93,7 +93,7 @@ def _put(out: Bytes, at: int, code: int) -> int:
     return at + length
 
 
-@inlined
+@compiled_part
 def separate(out: Bytes, start: int, at: int, separator: int) -> int:
     """Add a space or a line feed, unless one is there; a line feed replaces a space."""
     if at > start and out[at - 1] > SPACE:
@@ -104,25 +104,29 @@ def separate(out: Bytes, start: int, at: int, separator: int) -> int:
     return at
 
 
-@jit_lean
+@compiled_part
 def copy_text(
     html: Bytes, at: int, end: int, out: Bytes, region: tuple[int, int, int], keep_lines: bool
 ) -> int:
     """Append html[at:end] as it reads to a region (start, cursor, limit); the new cursor."""
     start, cursor, limit = region
+    after_space = cursor == start or out[cursor - 1] <= SPACE
     while at < end and cursor < limit:
         code: Any = np.int64(html[np.uint64(at)])
-        if SPACE < code < 0x80 and code != AMP:
-            out[np.uint64(cursor)] = code
-            cursor += 1
-            at += 1
+        if 0 < code < 0x80 and code != AMP and not keep_lines:
+            # With no branch on white space, which the processor could not foresee.
+            is_space = code <= SPACE
+            out[np.uint64(cursor)] = max(code, SPACE)
+            cursor += not (is_space & after_space)
+            after_space, at = is_space, at + 1
             continue
-        if code > SPACE:
+        if code >= 0x80 or code == AMP:
             code, at = _character(html, at, end)
         else:
             at += 1
         if code > SPACE:
-            cursor = _put(out, cursor, code)
+            cursor, after_space = put(out, cursor, code), False
         elif code > 0:
             cursor = separate(out, start, cursor, LF if keep_lines and code == LF else SPACE)
+            after_space = True
     return cursor
