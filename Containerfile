@@ -20,7 +20,7 @@ RUN python3 -m venv /opt/mailfilter \
 ENV PATH=/opt/mailfilter/bin:/usr/bin:/bin NUMBA_CACHE_DIR=/var/cache/mailfilter
 USER mailfilter
 # This compiles the inner loops. Another kind of processor compiles them again as it starts.
-RUN mailfilter demo >/dev/null
+RUN mailfilter demo >/dev/null && python -c 'import mailfilter.servers.milter.server'
 
 ENV MAILFILTER_DB=/var/lib/mailfilter/mailfilter.db
 VOLUME /var/lib/mailfilter
