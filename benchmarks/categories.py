@@ -4,6 +4,7 @@
 
 Ours runs as a user would run it: `category train` with no options, then `category evaluate`.
 The peer is TF-IDF with LinearSVC, the better of plain and balanced, on the same title and text.
+The last two rows need the embedding extra.
 """
 
 import json
@@ -68,11 +69,11 @@ def children_cpu() -> float:
     return os.times().children_user + os.times().children_system
 
 
-def row_for(corpora: Path, name: str) -> list[str]:
+def row_for(corpora: Path, name: str, *options: str) -> list[str]:
     with tempfile.TemporaryDirectory() as folder:
         command = ["--db", Path(folder) / "db", "category"]
         before = children_cpu()
-        run_process(*command, "train", "model", split_path(corpora, name, "train"))
+        run_process(*command, "train", "model", split_path(corpora, name, "train"), *options)
         seconds = children_cpu() - before
         test = split_path(corpora, name, "test")
         figures = json.loads(run_process(*command, "evaluate", "model", test, "--json").stdout)
@@ -81,14 +82,17 @@ def row_for(corpora: Path, name: str) -> list[str]:
     routing = next(r for r in figures["routing"] if r["confidence"] == Settings.category_confidence)
     shares = [figures["micro_f1"], TARGETS[name] / 100, peer, figures["macro_f1"]]
     shares += [figures["break_even"], routing["routed"], routing["right"]]
-    return [name, *(f"{100 * share:.1f}" for share in shares), f"{seconds:.0f} s"]
+    title = " ".join([name, *(f"`{option}`" for option in options)])
+    return [title, *(f"{100 * share:.1f}" for share in shares), f"{seconds:.0f} s"]
 
 
 def main() -> None:
     corpora = parser_for(__doc__).parse_args().corpora
     columns = ["Corpus", "Micro F1", "Target", "scikit-learn", "Macro F1", "Break-even"]
     columns += ["Routed", "Of those, right", "Training CPU"]
-    print_markdown("Default settings, %", columns, [row_for(corpora, name) for name in TARGETS])
+    rows = [row_for(corpora, name) for name in TARGETS]
+    rows += [row_for(corpora, name, "--embedding") for name in ("farmer-d", "beck-s")]
+    print_markdown("Default settings, %", columns, rows)
 
 
 if __name__ == "__main__":

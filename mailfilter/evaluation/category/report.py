@@ -39,13 +39,14 @@ class Table(NamedTuple):
 
 
 def terminal_tables(figures: Figures) -> list[Table]:
-    return [
+    tables = [
         _category_table(figures),
         _confusion_table(figures, _WIDEST_ON_TERMINAL),
         _misrouted_table(figures, _MISROUTED_ON_TERMINAL),
         _routing_table(figures),
         _measure_table(figures),
     ]
+    return [table for table in tables if table.rows]
 
 
 def write_report(path: Path, name: str, outcome: Outcome, figures: Figures) -> None:

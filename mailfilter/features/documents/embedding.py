@@ -73,10 +73,7 @@ def _download(name: str) -> Path:
 def _network_in(folder: Path) -> Path:
     found = [folder / name for name in _NETWORKS if os.access(folder / name, os.R_OK)]
     if not (found and os.access(folder / _TOKENIZER, os.R_OK)):
-        raise InputError(
-            f"{folder} has no readable {_TOKENIZER} with {' or '.join(_NETWORKS)}."
-            " `mailfilter retrain` downloads a trained model's embedding again"
-        )
+        raise InputError(f"{folder} has no readable {_TOKENIZER} with {' or '.join(_NETWORKS)}")
     return found[0]
 
 
@@ -89,8 +86,11 @@ def _digest(path: Path) -> str:
 def _load(embedder: Embedder) -> Callable[[str], Floats]:
     runtime, tokenizers = _library("onnxruntime"), _library("tokenizers")
     folder = Path(embedder.folder)
-    if _digest(network := _network_in(folder)) != embedder.sha256:
-        raise InputError(f"{network} has changed since training; run `mailfilter retrain`")
+    try:
+        if _digest(network := _network_in(folder)) != embedder.sha256:
+            raise InputError(f"{network} has changed since training")
+    except InputError as error:
+        raise InputError(f"{error}; run `mailfilter retrain` as the daemon's account") from None
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1  # the daemon has a worker for each core already
     try:

@@ -2,7 +2,7 @@
 
 A softmax of the scores says which category is right, if one is. But mail about something else is
 also nearer to one category than to the others. So the probability is capped by the evidence: how
-much in the document speaks for that category. The price is too little confidence in mail that
+much in the document speaks for any category. The price is too little confidence in mail that
 does belong there but is unlike the examples.
 """
 
@@ -47,17 +47,19 @@ class SingleLabel(NamedTuple):
         fitted = self._replace(sharpness=math.exp(log_sharpness), none_score=none_score)
         if not (self.enough_evidence and truth.any()):
             return fitted
-        typical = max(float(np.median(scores.evidence[best][truth.any(axis=1)])), 0)
+        typical = max(float(np.median(scores.evidence.max(axis=1)[truth.any(axis=1)])), 0)
         return fitted._replace(enough_evidence=_LEAST_EVIDENCE + _OF_TYPICAL * typical)
 
     def probabilities(self, scores: Scores) -> Array:
         chances = _shares(scores.values, self.sharpness, self.none_score)
         if not self.enough_evidence:
             return chances
-        best = scores.is_best
+        evidence = scores.evidence.max(axis=1, keepdims=True)
         at_enough = np.log(0.8 / 0.2) + _FOR_BREADTH * np.log(chances.shape[1] / 2)
-        cap = expit(at_enough + _STEEPNESS * (scores.evidence[best] / self.enough_evidence - 1))
-        return np.asarray(chances * (cap / np.maximum(chances[best], cap + 1e-12))[:, None])
+        cap = expit(at_enough + _STEEPNESS * (evidence / self.enough_evidence - 1))
+        return np.asarray(
+            chances * cap / np.maximum(chances.max(axis=1, keepdims=True), cap + 1e-12)
+        )
 
     def decide(self, scores: Scores) -> tuple[Array, Array]:
         chances = self.probabilities(scores)
