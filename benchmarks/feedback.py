@@ -3,9 +3,11 @@
     python -m benchmarks.feedback INDEX
 
 The model learns the index in bulk. One user then gives every 30th message the other label.
+Last, with a daemon running, that user moves 5,000 messages, and another moves some meanwhile.
 """
 
 import argparse
+import itertools
 import os
 import subprocess
 import tempfile
@@ -18,12 +20,30 @@ from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.settings import Settings
 from mailfilter.store.store import Store
 from tests.support.command import run
+from tests.support.daemon import Daemon, wait_until
 
 HOOK = Path(__file__).parents[1] / "contrib/dovecot/mailfilter-feedback"
 
 
 def children_cpu() -> float:
     return os.times().children_user + os.times().children_system
+
+
+def longest_wait(db: str, spool: Path, hook: Path, mail: list[tuple[str, bytes]]) -> float:
+    """Seconds from one user's move until it is learned, behind another's bulk move."""
+    for number, (label, raw) in zip(range(5000), itertools.cycle(mail)):
+        head = f"mailfilter lesson 1\0{label}\0ann@example.org\0\0".encode()
+        (spool / f"bulk-{number}.lesson").write_bytes(head + raw + b"%d\n" % number)
+    waits = []
+    with Daemon(db, "spamd"):
+        for label, raw in mail[:10]:
+            subprocess.run(["sh", hook, label, "bob@example.org"], input=raw, check=True)
+            started = time.monotonic()
+            own = [spool / name for name in os.listdir(spool) if name[:5] != "bulk-"]  # noqa: PTH208
+            wait_until(lambda own=own: not any(map(Path.exists, own)))
+            waits.append(time.monotonic() - started)
+        assert any(spool.iterdir()), "the bulk move was over too soon"
+    return max(waits)
 
 
 def measure(index: str, folder: Path) -> None:
@@ -52,6 +72,9 @@ def measure(index: str, folder: Path) -> None:
     print(f"| {len(lessons)} lessons | CPU ms each |\n|---|---:|")
     for name, seconds in (("The hook", in_hook), ("Learning from the spool", in_daemon)):
         print(f"| {name} | {1000 * seconds / len(lessons):.1f} |")
+    mail = [(label, bytes(raw)) for label, _, raw in lessons]
+    waited = longest_wait(settings.db, spool.folder, hook, mail)
+    print(f"\nBehind another user's 5,000 moves, the slowest of ten took {waited:.2f} s.")
 
 
 if __name__ == "__main__":

@@ -17,6 +17,8 @@ def test_the_wheel_holds_every_file_and_gives_the_tour_away_from_the_checkout(tm
         packed = set(archive.namelist())
     files = (path for path in (ROOT / "mailfilter").rglob("*") if path.is_file())
     assert {str(f.relative_to(ROOT)) for f in files if "__pycache__" not in f.parts} <= packed
+    recipes = (path for path in (ROOT / "contrib").rglob("*") if path.is_file())
+    assert {f"mailfilter/{path.relative_to(ROOT)}" for path in recipes} <= packed
     demo = subprocess.run(
         [sys.executable, "-m", "mailfilter", "demo"],
         cwd=tmp_path,
