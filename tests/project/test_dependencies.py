@@ -32,6 +32,7 @@ def test_every_dependency_is_imported_and_has_a_lower_bound():
         for module in re.findall(r"(?m)^ *(?:from|import) (\w+)", source)
         for distribution in providers.get(module, ())
     }
+    imported.add("compressed-rtf")  # tnefparse imports it, but does not ask for it
     assert set(map(name_of, PROJECT["dependencies"])) - imported == set()
     assert [line for line in PROJECT["dependencies"] if not re.search("[>=]=", line)] == []
 
