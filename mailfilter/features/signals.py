@@ -6,6 +6,7 @@ None is good or bad in itself: the model learns what each means in a site's own 
 import re
 from functools import lru_cache
 
+from mailfilter.features.deceit import deceptive_links
 from mailfilter.features.domains import is_domain, registered_domain
 from mailfilter.features.links import link_domains
 from mailfilter.mail.attachments.findings import QR_LABEL
@@ -16,7 +17,6 @@ _HOST = r"[\w.-]{1,100}+"
 _AT_HOST = re.compile(f"@({_HOST})")
 _NAMED_HOST = re.compile(r"\b[a-zA-Z\d-]{2,63}+\.[a-zA-Z\d.-]{2,63}+")
 _IMAGE_HOST = re.compile(rf"://({_HOST})[^\t]*+\t<img>")
-_LINK_SHOWING_HOST = re.compile(rf"://({_HOST})[^\t]*+\t(?:https?://)?([\w-]++\.{_HOST})")
 _LEADING_HOSTS = re.compile(rf"\n(reply-to|to|message-id): [^@\n]*+@({_HOST})")
 _LEADING_SPAN = 700  # characters, in which the headers that a reader sees nearly always fit
 _SIGNERS = re.compile(rf"\n(dkim-signature): d=({_HOST})")
@@ -110,10 +110,8 @@ def _add_link_facts(facts: list[str], view: View, author: str) -> None:
     facts.append(f"images:{_scale(len(images))}")
     if images:
         facts.append(f"images-from:{_relation(images[0], author)}")
-    for host, shown in _LINK_SHOWING_HOST.findall(view.links):
-        if registered_domain(shown) != registered_domain(host) and is_domain(shown):
-            facts.append("link-text:names-other-domain")
-            break
+    if deceptive_links(view):
+        facts.append("link-text:names-other-domain")
 
 
 def _add_body_facts(facts: list[str], view: View) -> None:

@@ -63,6 +63,10 @@ class LinearLearner(ABC):
         """`score` for many vectors: the first and last entry of a row bound one within x."""
         return _dot_each(self.tables["weights"], *x, bounds) + self.scalars["bias"]
 
+    def add_terms(self, x: Vector, out: Floats) -> None:
+        """Add to `out` what each slot of x adds to its score."""
+        _add_products(self.tables["weights"], x.slots, x.values, out)
+
     def weights_at(self, slots: Indices | slice) -> Floats:
         """The w of f(x), for explanations and for scoring a matrix."""
         return self.tables["weights"][slots]
@@ -94,6 +98,12 @@ def _dot_each(weights: Floats, slots: Indices, values: Floats, bounds: Indices) 
 def add(weights: Floats, slots: Indices, values: Floats, factor: float) -> None:
     for i in range(len(slots)):
         weights[np.uint32(slots[i])] += factor * values[i]
+
+
+@jit_reordered
+def _add_products(weights: Floats, slots: Indices, values: Floats, out: Floats) -> None:
+    for i in range(len(slots)):
+        out[i] += weights[np.uint32(slots[i])] * values[i]
 
 
 @jit_reordered

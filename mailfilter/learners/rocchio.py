@@ -47,6 +47,9 @@ class Rocchio(LinearLearner):
         parts = (slice(row[0], row[-1]) for row in bounds)
         return np.array([self.score(Vector(x.slots[part], x.values[part])) for part in parts])
 
+    def add_terms(self, x: Vector, out: Floats) -> None:
+        out += self.weights_at(x.slots) * x.values
+
     def weights_at(self, slots: Indices | slice) -> Floats:
         weights = self.tables["weights"][slots]
         for name in _CLASSES.values():

@@ -65,6 +65,6 @@ class Weighting(ABC):
         """Scale all statistics down if they are about to overflow; whether it did."""
         return False
 
-    def hints(self, bag: Bag) -> Floats:
-        """Each slot's part of the score that `weigh` suggests."""
+    def hints(self, bag: Bag, values: Floats) -> Floats:
+        """Each slot's part of the score that `weigh` suggested along with these values."""
         return np.zeros(len(bag.slots), np.float32)

@@ -46,11 +46,11 @@ class LogOdds(Weighting):
         positives, negatives = self.scalars["positives"], self.scalars["negatives"]
         return values, _weigh_each(counts, bags.slots, bags.bounds, positives, negatives, values)
 
-    def hints(self, bag: Bag) -> Floats:
-        # A feature weighed alone suggests its own odds.
-        alone = (Bag(bag.slots[i : i + 1], bag.counts) for i in range(len(bag.slots)))
-        odds = np.array([self.weigh(single)[1] for single in alone], np.float32)
-        return odds * np.square(self.weigh(bag)[0])
+    def hints(self, bag: Bag, values: Floats) -> Floats:
+        positives, negatives = self.scalars["positives"], self.scalars["negatives"]
+        hints = np.empty(len(values), np.float32)
+        _hints(self.tables["class_counts"], bag.slots, positives, negatives, values, hints)
+        return hints
 
     def fade(self) -> bool:
         if max(self.scalars.values()) < _MAX_COUNT - 1:
@@ -79,6 +79,34 @@ def _log(value: Any) -> Any:
     return (np.float32(np.int32((bits >> 23) - 127)) + fraction + bend) * np.float32(0.693147)
 
 
+@inlined
+def _log_odds(positive: Any, negative: Any, positives: float, negatives: float) -> Any:
+    per_positive, per_negative = np.float32(1 / positives), np.float32(1 / negatives)
+    # Both rates get the same head start, so a feature that was never seen has odds of one.
+    start = np.float32(1 / (positives + negatives))
+    return _log((positive * per_positive + start) / (negative * per_negative + start))
+
+
+@inlined
+def _gathered(table: Array, slots: Indices) -> Array:
+    # A loop of nothing but loads lets the processor wait for many of them at once.
+    counts = np.empty(len(slots), np.uint32)
+    for i in range(len(slots)):
+        counts[i] = table[np.uint32(slots[i])]
+    return counts
+
+
+@jit_reordered
+def _hints(
+    table: Array, slots: Indices, positives: float, negatives: float, values: Floats, out: Floats
+) -> None:
+    counts = _gathered(table, slots)
+    for i in range(len(counts)):
+        positive, negative = np.int32(counts[i] >> 16), np.int32(counts[i] & 0xFFFF)
+        odds = _log_odds(np.float32(positive), np.float32(negative), positives + 1, negatives + 1)
+        out[i] = np.float32(_HINT) * odds * values[i] * values[i]
+
+
 @jit_reordered
 def _raw_values(
     counts: Array, positives: float, negatives: float, own: int, values: Floats
@@ -87,15 +115,12 @@ def _raw_values(
     own_positive, own_negative, zero = np.float32(own > 0), np.float32(own < 0), np.float32(0)
     positives = max(positives - (own > 0), 0) + 1
     negatives = max(negatives - (own < 0), 0) + 1
-    per_positive, per_negative = np.float32(1 / positives), np.float32(1 / negatives)
-    # Both rates get the same head start, so a feature that was never seen has odds of one.
-    start = np.float32(1 / (positives + negatives))
     log_documents = _log(positives + negatives)
     length = weighted_odds = zero
     for i in range(len(counts)):
         positive = max(np.float32(np.int32(counts[i] >> 16)) - own_positive, zero)
         negative = max(np.float32(np.int32(counts[i] & 0xFFFF)) - own_negative, zero)
-        odds = _log((positive * per_positive + start) / (negative * per_negative + start))
+        odds = _log_odds(positive, negative, positives, negatives)
         value = (abs(odds) + _FLOOR) * (log_documents - _log(positive + negative + np.float32(1)))
         values[i] = value
         length += value * value
@@ -113,10 +138,7 @@ def _weigh(
     own: int,
     values: Floats,
 ) -> float:
-    # A loop of nothing but loads lets the processor wait for many of them at once.
-    counts = np.empty(len(slots), np.uint32)
-    for i in range(len(slots)):
-        counts[i] = table[np.uint32(slots[i])]
+    counts = _gathered(table, slots)
     head, head_odds = _raw_values(counts[:header], positives, negatives, own, values[:header])
     body, body_odds = _raw_values(counts[header:], positives, negatives, own, values[header:])
     if head + body == 0:

@@ -8,13 +8,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from mailfilter.arrays import Array, Indices
+from mailfilter.arrays import Array, Floats, Indices
 from mailfilter.features.folding import FOLDED, KINDS, room_for_origins
 from mailfilter.features.grams import Representation, hash_windows, occurrences
 from mailfilter.features.weighting.base import Bag
 from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import table_bits
 from mailfilter.models.spam.column import Column
+from mailfilter.models.spam.effects import score_with_effects
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.zones import ZONES, Units, end_to_end, units_of, zone_texts
 
@@ -30,6 +31,10 @@ class Clue(NamedTuple):
 
 
 def find_clues(view: View, recipe: Recipe, columns: Sequence[Column]) -> list[Clue]:
+    return clues_of(view, recipe, score_with_effects(columns, recipe.extract(view))[1])
+
+
+def clues_of(view: View, recipe: Recipe, effects: Floats) -> list[Clue]:
     """Strongest first. A character n-gram is credited to the word in which most of it lies."""
     texts = zone_texts(view)
     joined = "".join(texts)
@@ -42,10 +47,9 @@ def find_clues(view: View, recipe: Recipe, columns: Sequence[Column]) -> list[Cl
         for span in word_spans(joined, starts[first:end].tolist(), ends[first:end].tolist())
     ]
     totals: dict[tuple[str, int], float] = defaultdict(float)
-    for (representation, _), column, bag in zip(
-        recipe.columns, columns, recipe.extract(view), strict=True
-    ):
-        shares = (_shares(column, bag, _hashed(units, representation)) / len(columns)).tolist()
+    for (representation, _), bag in zip(recipe.columns, recipe.extract(view), strict=True):
+        own, effects = np.split(effects, [len(bag.slots)])
+        shares = _shares(bag, own, _hashed(units, representation)).tolist()
         for key, share in zip(_phrases(units, words, representation), shares, strict=True):
             totals[key] += share
     clues = (Clue(text, ZONES[zone].name, weight) for (text, zone), weight in totals.items())
@@ -90,10 +94,8 @@ def _hashed(units: Units, representation: Representation) -> Indices:
     return hash_windows(units.codes if of_characters else units.hashes, spans, patterns, bits)
 
 
-def _shares(column: Column, bag: Bag, occurring: Indices) -> Array:
-    """What each occurrence adds to the column's score."""
-    vector, _ = column.vector(bag)
-    effects = column.learner.weights_at(bag.slots) * vector.values + column.weighting.hints(bag)
+def _shares(bag: Bag, effects: Floats, occurring: Indices) -> Array:
+    """What each occurrence adds to the score."""
     _, inverse, repeats = np.unique(occurring, return_inverse=True, return_counts=True)
     return np.asarray((effects[np.argsort(bag.slots)] / repeats)[inverse])
 
