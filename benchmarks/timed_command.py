@@ -45,17 +45,17 @@ def _cpu_seconds() -> float:
 
 def _time_loading(seconds: list[float]) -> None:
     """In the timed run itself: from run to run, fresh memory varies too much in cost."""
-    from mailfilter.service.spam.live_models import LiveModels
+    from mailfilter.service.spam.repository import Repository
 
-    load = LiveModels._load
+    load = Repository._load
 
-    def timed_load(live: LiveModels) -> object:
+    def timed_load(repository: Repository) -> object:
         started = time.process_time()
-        models = load(live)
+        models = load(repository)
         seconds.append(time.process_time() - started)
         return models
 
-    LiveModels._load = timed_load
+    Repository._load = timed_load
 
 
 def _run(first: list[str], command: list[str]) -> Cost:

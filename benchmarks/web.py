@@ -21,6 +21,7 @@ from pathlib import Path
 from benchmarks import peers
 from benchmarks.scan import by_spamd, fastest
 from mailfilter.mail.reader import read
+from mailfilter.models.spam.labels import Effect
 from mailfilter.store.decisions import DecisionRow
 from mailfilter.store.journal import CORRECTION, Entry
 from mailfilter.store.records import stored_sample
@@ -64,7 +65,7 @@ def fill(db: str, count: int) -> DecisionRow:
             rows = [made_up(draw, n, start + SPAN_SECONDS * n / count) for n in numbers]
             store.decisions.add([(row, sample) for row in rows])
             store.journal.append(
-                Entry(row.id, "", "ham", CORRECTION, row.at, [], stored_sample(sample))
+                Entry(row.id, "", "ham", CORRECTION, row.at, Effect(), stored_sample(sample))
                 for row in rows[::ONE_CORRECTION_IN]
             )
         if "://" in db:

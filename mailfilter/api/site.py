@@ -1,5 +1,6 @@
 """One database, opened for classifying and learning."""
 
+import math
 import os
 import time
 from collections.abc import Iterable
@@ -71,6 +72,16 @@ class Mailfilter:
         envelope = Envelope("api", sender, addresses, login=login)
         made = self._pipeline.scan_and_record(_raw(message), envelope, time.time())
         return Scan(made.verdict, made.score, made.probability, made.id, made.action, made.reason)
+
+    def settle(self, before: float) -> dict[str, int]:
+        """Learn from unmoved mail that was scanned before a Unix time; how much spam and ham.
+
+        The daemon does this by itself for mail that is a day old.
+        """
+        if not isinstance(before, int | float) or math.isnan(before):
+            raise InputError(f"`before` is a Unix time, not {before!r}")
+        learned = self._filter.settle(min(before, time.time()))
+        return {label: learned[label] for label in ("spam", "ham")}
 
     def explain(self, message: bytes, user: str = "") -> list[Clue]:
         """What moved the score, strongest first."""

@@ -45,11 +45,17 @@ def _summary(status: dict[str, Any]) -> dict[str, Any]:
     latest = status["last_correction_at"]
     return {
         "Spam model": model,
-        "Verdicts": "on" if status["mature"] else "unsure until there are 20 labels of each class",
+        "Verdicts": "on" if status["mature"] else f"unsure; waiting for {status['waiting_for']}",
         "Labels": "{spam} spam, {ham} ham".format(**status["labels"]),
         "Corrections": f"{status['corrections']}, last at {local_time(latest)}" if latest else 0,
+        "Inferred labels": "; ".join(
+            "{spam} spam, {ham} ham {}".format(origin, **counts)
+            for origin, counts in status["inferred"].items()
+            if any(counts.values())
+        )
+        or "none",
         "Expired labels": "{spam} spam, {ham} ham".format(**status["expired"]),
-        "Personal models": status["users"],
+        "Users with labels": status["users"],
         "Decisions": status["decisions"],
         "Category models": ", ".join(status["category_models"]) or "none",
         "Extraction models": ", ".join(status["extraction_models"]) or "none",

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -13,6 +14,7 @@ from mailfilter.cli.report_option import in_a_folder, report_option
 from mailfilter.cli.sources import jobs_option, labelled_mail, labelled_options
 
 if TYPE_CHECKING:
+    from mailfilter.evaluation.spam.corpus import Mail
     from mailfilter.evaluation.spam.protocol import Protocol
     from mailfilter.evaluation.spam.study import Study
 
@@ -31,6 +33,14 @@ _OUTPUT: dict[str, Any] = {
     "type": click.Path(dir_okay=False, writable=True, path_type=Path),
     "callback": in_a_folder,
 }
+_order_option = click.option(
+    "--order",
+    type=click.Choice(["input", "arrival", "shuffled"]),
+    help="By default an index goes in input order, and other mail by arrival.",
+)
+_seed_option = click.option(
+    "--seed", type=click.IntRange(0), default=0, metavar="N", help="For the random choices."
+)
 _SHARED_OPTIONS: list[Callable[[Any], Any]] = [
     labelled_options,
     click.option("--learner", multiple=True, metavar="L", help="Repeat it to compare learners."),
@@ -61,7 +71,7 @@ _SHARED_OPTIONS: list[Callable[[Any], Any]] = [
         type=click.Path(file_okay=False, writable=True, path_type=Path),
         help="Save each plot as SVG and as PNG.",
     ),
-    click.option("--seed", type=click.IntRange(0), default=0, metavar="N", help="For shuffling."),
+    _seed_option,
     json_option,
 ]
 
@@ -82,12 +92,59 @@ def evaluate_command() -> None:
 
 
 @evaluate_command.command()
-@_shared_options
+@labelled_options
 @click.option(
-    "--order",
-    type=click.Choice(["input", "arrival", "shuffled"]),
-    help="By default an index goes in input order, and other mail by arrival.",
+    "--start",
+    type=click.IntRange(0),
+    default=200,
+    show_default=True,
+    metavar="N",
+    help="Train on the first N messages.",
 )
+@click.option("--users", type=click.IntRange(1), default=20, show_default=True, metavar="N")
+@click.option(
+    "--movers", type=click.IntRange(0), metavar="N", help="Users who move mail.  [default: 30%]"
+)
+@click.option("--diligence", **_SHARE, default="70%", help="The share of mistakes that they move.")
+@_order_option
+@report_option
+@_seed_option
+@json_option
+def site(
+    start: int,
+    users: int,
+    movers: int | None,
+    diligence: float,
+    order: str | None,
+    report: Path | None,
+    seed: int,
+    as_json: bool,
+    **inputs: Any,
+) -> None:
+    """Replay the mail through a simulated site, where few users move mail."""
+    from mailfilter.evaluation.site.simulation import Habits
+    from mailfilter.evaluation.site.study import SiteStudy
+    from mailfilter.evaluation.spam.online import Online
+
+    movers = math.ceil(users * 3 / 10) if movers is None else movers
+    if movers > users:
+        raise click.UsageError("--movers cannot be more than --users")
+    settings, order = click.get_current_context().obj.settings(), _order(order, inputs)
+    every_label = Online(settings=settings, seed=seed, order=order, progress=with_progress)
+    study = SiteStudy(every_label, _read(inputs), start, Habits(users, movers, diligence))
+    if report:
+        study.write_report(report)
+    if as_json:
+        print_json(study.as_json())
+        return
+    click.echo(study.summary)
+    print_table(*study.table)
+    click.echo("\n\n".join(study.notes))
+
+
+@evaluate_command.command()
+@_shared_options
+@_order_option
 @click.option(
     "--delay", type=click.IntRange(0), default=0, metavar="N", help="Labels come N messages late."
 )
@@ -96,12 +153,11 @@ def evaluate_command() -> None:
 def online(
     order: str | None, delay: int, feedback_share: float, errors_only: bool, **options: Any
 ) -> None:
-    """Score each message, then learn it, as in real use."""
+    """Score each message, then learn its label."""
     from mailfilter.evaluation.spam.online import Online
 
-    order = order or ("input" if options["index"] else "arrival")
     feedback = {"delay": delay, "feedback_share": feedback_share, "errors_only": errors_only}
-    _evaluate(Online, {"order": order, **feedback}, **options)
+    _evaluate(Online, {"order": _order(order, options), **feedback}, **options)
 
 
 @evaluate_command.command()
@@ -150,7 +206,6 @@ def _evaluate(
     as_json: bool,
     **inputs: Any,
 ) -> None:
-    from mailfilter.evaluation.spam.corpus import load
     from mailfilter.evaluation.spam.rivals import rival_from_file
     from mailfilter.evaluation.spam.score_files import write_scores
     from mailfilter.evaluation.spam.study import Study
@@ -166,9 +221,7 @@ def _evaluate(
         for representations in dict.fromkeys(features or [settings.features])
         for one in dict.fromkeys(learner or [settings.learner])
     ]
-    reading = with_progress(labelled_mail(**inputs), "Reading")
-    # A file name may hold tabs, line ends and any bytes, and must still fit one cell of a table.
-    mails = load(item._replace(source=printable(item.source)) for item in reading)
+    mails = _read(inputs)
     rivals = [rival_from_file(path, mails) for path in rival]
     protocol = kind(
         settings=settings, seed=seed, explains=bool(report), progress=with_progress, **particulars
@@ -182,6 +235,18 @@ def _evaluate(
         print_json(study.as_json())
     else:
         _print(study)
+
+
+def _order(chosen: str | None, inputs: dict[str, Any]) -> str:
+    return chosen or ("input" if inputs["index"] else "arrival")
+
+
+def _read(inputs: dict[str, Any]) -> list[Mail]:
+    from mailfilter.evaluation.spam.corpus import load
+
+    reading = with_progress(labelled_mail(**inputs), "Reading")
+    # A file name may hold tabs, line ends and any bytes, and must still fit one cell of a table.
+    return load(item._replace(source=printable(item.source)) for item in reading)
 
 
 def _draw(study: Study, report: Path | None, plots: Path | None) -> None:

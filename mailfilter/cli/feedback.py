@@ -31,6 +31,7 @@ _relearning = partial(with_progress, doing="Relearning")
 @click.option("--id", "ids", metavar="ID", multiple=True, help="A message's X-Mailfilter-Id.")
 @user_option
 @click.option("--since", type=Moment(), help="With forget: all labels since 2027-01-31, 2h or 3d.")
+@click.option("--inferred", is_flag=True, help="With forget: only labels that no person gave.")
 @json_option
 @click.pass_obj
 def feedback_command(
@@ -40,6 +41,7 @@ def feedback_command(
     ids: tuple[str, ...],
     user: str | None,
     since: float | None,
+    inferred: bool,
     as_json: bool,
 ) -> None:
     """Correct a verdict, or take a correction back.
@@ -49,17 +51,18 @@ def feedback_command(
     """
     from mailfilter.mail.reader import read
 
-    if since is not None and (label != "forget" or sources or ids):
-        raise click.UsageError("--since goes with forget, and with no message")
+    is_narrowed = since is not None or inferred
+    if is_narrowed and (label != "forget" or sources or ids):
+        raise click.UsageError("--since and --inferred go with forget, and with no message")
     spam_filter = invocation.spam_filter()
     owner = named_user(user, spam_filter.settings)
-    if label == "forget" and not (sources or ids) and (owner or since is not None):
-        if since is None and _was_given_input():
+    if label == "forget" and not (sources or ids) and (owner or is_narrowed):
+        if not is_narrowed and _was_given_input():
             raise click.UsageError(
                 "name the SOURCE - to forget the message on standard input;"
                 " to erase the user, give no input"
             )
-        _forget_many(spam_filter, owner, since, as_json)
+        _forget_many(spam_filter, owner, since, inferred, as_json)
         return
     recalled = [(message_id, spam_filter.recall(message_id)) for message_id in ids]
     sources = sources if sources or ids else ("-",)
@@ -77,8 +80,8 @@ def feedback_command(
         done += 1
     if not done:
         raise InputError("the sources hold no messages")
-    if label != "forget" and spam_filter.finish_corrections(done, owner, _relearning):
-        click.echo("The classes came one after the other, so they were relearned mixed.", err=True)
+    if label != "forget":
+        spam_filter.finish_corrections(done, _relearning)
 
 
 def _was_given_input() -> bool:
@@ -107,13 +110,17 @@ def _report(source: str, label: str, correction: Correction, as_json: bool) -> N
     )
 
 
-def _forget_many(spam_filter: SpamFilter, user: str, since: float | None, as_json: bool) -> None:
+def _forget_many(
+    spam_filter: SpamFilter, user: str, since: float | None, inferred: bool, as_json: bool
+) -> None:
+    from mailfilter.models.spam.labels import GIVEN, INFERRED
     from mailfilter.service.upkeep import erase_user
 
-    if since is None:
+    if since is None and not inferred:
         removed = erase_user(spam_filter, user, _relearning)._asdict()
     else:
-        removed = {"labels": spam_filter.forget_all(user or None, since, _relearning)}
+        origins = INFERRED if inferred else GIVEN + INFERRED
+        removed = {"labels": spam_filter.forget_all(user or None, since or 0, _relearning, origins)}
     if as_json:
         print_json(removed)
     else:

@@ -55,7 +55,9 @@ def train_command(
         if count:
             click.echo(f"{count} {what}.")
     if not status["mature"]:
-        click.echo("Every verdict is 'unsure' until there are 20 labels of each class.")
+        click.echo(
+            f"Verdicts are 'unsure' for now: waiting for {printable(status['waiting_for'])}."
+        )
 
 
 @click.command("retrain")

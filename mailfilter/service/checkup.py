@@ -106,7 +106,7 @@ def _model(status: dict[str, Any]) -> Finding:
         return Finding("model", "warning", detail, "run mailfilter retrain")
     if status["mature"]:
         return Finding("model", "ok", labels)
-    fix = "run mailfilter train --mailbox MAILDIR: it takes 20 labels of each class"
+    fix = f"run mailfilter train --mailbox MAILDIR, or wait for {status['waiting_for']}"
     return Finding("model", "warning", f"with {labels}, every verdict is unsure", fix)
 
 

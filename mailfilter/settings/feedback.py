@@ -20,6 +20,13 @@ class FeedbackSettings:
         (), "Addresses to which users who have logged in forward spam as an attachment"
     )
     ham_addresses: tuple[str, ...] = setting((), "The same for good mail")
+    trap_addresses: tuple[str, ...] = setting(
+        (), "Addresses that nobody uses, so that all mail to them is learned as spam"
+    )
+    learn_answered: bool = setting(True, "Learn mail that a logged-in user answers as ham")
+    learn_unmoved: bool = setting(
+        True, "Learn from mail that nobody has moved after a day, where the model is sure of it"
+    )
     feedback_spool: str = setting(
         "",
         "The folder in which Dovecot's hook leaves lessons. Empty means the database's path"

@@ -27,7 +27,11 @@ class LearningSettings:
     ham_threshold: float = setting(
         0.4, "The probability below which the verdict is ham", minimum=0, maximum=1
     )
-    max_labels: int = setting(100_000, "Labels kept in the journal", minimum=1)
+    max_labels: int = setting(
+        100_000,
+        "People's labels that are kept; each user may keep 5% of it however full it is",
+        minimum=1,
+    )
     decision_days: float = setting(
         14.0, "Days for which decisions and their stored text are kept", minimum=0
     )

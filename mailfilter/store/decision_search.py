@@ -55,8 +55,13 @@ def keys(row: DecisionRow, message_id: str) -> Row:
     if (owner := _folded(row.owner)) not in recipients:
         recipients += f" {owner}"
     text = f"{senders}{_AFTER_SENDERS}{recipients}{_AFTER_RECIPIENTS}{_folded(row.subject)}"
-    message_id_hash = _hashed(_folded(message_id).strip("<>"))
-    return row.at, row.verdict, row.outcome, _folded(row.queue_id), message_id_hash, text
+    queue_id = _folded(row.queue_id)
+    return row.at, row.verdict, row.outcome, queue_id, message_id_hash(message_id), text
+
+
+def message_id_hash(message_id: str) -> int:
+    plain = _folded(message_id).strip("<>")
+    return int.from_bytes(hashlib.blake2b(plain.encode(), digest_size=6).digest())
 
 
 def condition(criteria: Criteria, having_id: Callable[[str], str]) -> _Test:
@@ -88,7 +93,7 @@ def _anywhere(word: str, having_id: Callable[[str], str]) -> _Test:
     if _OUR_ID.fullmatch(word):
         sql += f" OR {having_id(word)}"
     if "@" in word:
-        return f"({sql} OR message_id_hash = ?)", [*values, _hashed(word)]
+        return f"({sql} OR message_id_hash = ?)", [*values, message_id_hash(word)]
     return f"({sql} OR queue_id = ?)", [*values, word]
 
 
@@ -125,10 +130,6 @@ def _with_plain_forms(addresses: str) -> str:
     """So that bob@ finds bob+shop@."""
     extended = _EXTENDED.findall(addresses) if "+" in addresses else ()
     return " ".join([addresses, *map("".join, extended)])
-
-
-def _hashed(message_id: str) -> int:
-    return int.from_bytes(hashlib.blake2b(message_id.encode(), digest_size=6).digest())
 
 
 def _escaped(part: str) -> str:

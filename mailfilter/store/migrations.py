@@ -156,6 +156,15 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
             PRIMARY KEY (owner, name)
         )""",
     ),
+    # Users' labels now hold through their effects, which the model's rebuild works out.
+    "0006_learning": (
+        "DROP TABLE personal_models",
+        # One index for three, as each costs every correction a page.
+        "DROP INDEX labels_by_expiry",
+        "DROP INDEX labels_by_owner",
+        "DROP INDEX labels_by_time",
+        "CREATE INDEX labels_by_kind ON labels (owner, origin, label, seq, at)",
+    ),
 }
 
 

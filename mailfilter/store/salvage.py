@@ -1,6 +1,6 @@
 """Rescue from a damaged SQLite file what cannot be made again: labels, rules and examples.
 
-The file is only read. Weights and decisions are left behind; `retrain` rebuilds the models.
+The file is only read. Weights and decisions are left behind; the models are rebuilt.
 """
 
 import json
@@ -14,13 +14,13 @@ from mailfilter.errors import StoreError
 from mailfilter.store import records
 from mailfilter.store.copying import count_rows, filling, tables
 from mailfilter.store.database import Database, Row
-from mailfilter.store.journal import BULK, CORRECTION
+from mailfilter.store.journal import GIVEN, INFERRED
 
 # The tables worth saving, each with calls that fail on a damaged value in one of its columns.
 _PRECIOUS: dict[str, dict[str, Callable[[Any], object]]] = {
     "labels": {
         "label": ("spam", "ham").index,
-        "origin": (BULK, CORRECTION).index,
+        "origin": (GIVEN + INFERRED).index,
         "effect": json.loads,
         "view": records.loaded_sample,
     },

@@ -189,7 +189,7 @@ def _enable_wal(database: sqlite_utils.Database) -> None:
     while True:
         try:
             if database.journal_mode != "wal":
-                database.execute("PRAGMA page_size = 16384")
+                database.execute("PRAGMA page_size = 4096")
                 database.enable_wal()
             return
         except sqlite3.OperationalError as error:

@@ -14,6 +14,7 @@ from mailfilter.store.decisions import Decisions
 from mailfilter.store.journal import Journal
 from mailfilter.store.review import Review
 from mailfilter.store.rules import Rules
+from mailfilter.store.scanned_mail import ScannedMail
 from mailfilter.store.sessions import EndedSessions
 from mailfilter.store.sqlite import Sqlite
 from mailfilter.store.weights import Weights
@@ -28,6 +29,7 @@ class Store:
         self.journal = Journal(self.database, self.counters)
         self.weights = Weights(self.database)
         self.decisions = Decisions(self.database)
+        self.scanned = ScannedMail(self.database, self.decisions)
         self.review = Review(self.database)
         self.ended_sessions = EndedSessions(self.database)
         self.catalog = Catalog(self.database, self.counters)

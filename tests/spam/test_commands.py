@@ -3,7 +3,7 @@ import sqlite3
 
 import pytest
 
-from mailfilter.models.spam import pieces
+from mailfilter.models.spam import snapshots
 from mailfilter.service.spam import bulk
 from tests.spam.conftest import Site
 from tests.support.command import run_process
@@ -91,7 +91,7 @@ def test_other_features_wait_for_retrain(site):
 
 def test_a_model_of_an_older_version_is_rebuilt_from_the_journal(site, monkeypatch, caplog):
     before = site.scores(site.mail)
-    monkeypatch.setattr(pieces, "VERSION", pieces.VERSION + 1)
+    monkeypatch.setattr(snapshots, "VERSION", snapshots.VERSION + 1)
     assert site.scores(site.mail) == site.scores(site.mail) == before
     assert caplog.text.count("rebuilding") == 1
     monkeypatch.undo()

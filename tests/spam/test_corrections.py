@@ -2,6 +2,7 @@ import time
 
 import pytest
 
+from mailfilter.models.spam.tuning import TUNING
 from mailfilter.store.store import Store
 from tests.support.command import run_process
 from tests.support.mails import message, near_copy, write_folders
@@ -49,20 +50,10 @@ def test_whole_folders_of_corrections_are_learned_mixed(empty, second):
     empty.run("feedback", "ham", folder / "ham")
     empty.run(*second, folder / "spam")
     with Store(str(empty.db)) as store:
-        assert [place.label for place in store.journal.order("")] == ["spam", "ham"] * 30
+        assert [entry.label for entry in store.journal.entries()] == ["ham"] * 30 + ["spam"] * 30
     mixed = empty.scores(folder)
     empty.run("retrain")
     assert empty.scores(folder) == mixed
-
-
-def test_a_folder_is_mixed_when_a_command_that_failed_is_run_again(empty):
-    write_folders(folder := empty.folder / "mail", 30)
-    empty.run("feedback", "ham", folder / "ham")
-    (folder / "spam/last").touch()
-    assert "empty" in empty.run("feedback", "spam", folder / "spam", status=1).stderr
-    (folder / "spam/last").unlink()
-    assert "relearned mixed" in empty.run("feedback", "spam", folder / "spam").stderr
-    assert not empty.run("feedback", "spam", folder / "spam").stderr
 
 
 def test_mixing_undoes_no_correction(empty):
@@ -71,18 +62,16 @@ def test_mixing_undoes_no_correction(empty):
     missed = [message("ham", 500 + n) for n in range(3)]
     for raw in missed:
         empty.feedback("spam", raw)
-    assert "relearned mixed" in empty.run("feedback", "spam", folder / "spam").stderr
+    empty.run("feedback", "spam", folder / "spam")
     assert [empty.verdict(raw) for raw in missed] == ["spam"] * 3
     empty.run("retrain")
     assert [empty.verdict(raw) for raw in missed] == ["spam"] * 3
 
 
-def test_a_few_corrections_keep_their_place_at_the_end(empty):
-    write_folders(folder := empty.folder / "mail", 5)
-    for label in ("ham", "spam"):
-        empty.run("feedback", label, folder / label)
-    with Store(str(empty.db)) as store:
-        assert [place.label for place in store.journal.order("")] == ["ham"] * 5 + ["spam"] * 5
+def test_a_bulk_label_that_is_confirmed_becomes_a_correction_of_today(site):
+    moment = time.time()
+    assert not site.feedback("spam", message("spam", 7))["changed"]
+    assert site.json("status")[0]["last_correction_at"] >= moment
 
 
 def test_a_correction_overrules_a_bulk_label(site):
@@ -96,7 +85,7 @@ def test_what_one_user_calls_spam_another_can_keep(site, raw, wrong, right):
     site.feedback(right, raw, *ANN)
     assert site.verdict(raw, "--user", "ann@example.test") == right
     assert site.verdict(raw, *BOB) == site.verdict(raw) == wrong
-    assert 0 < abs(site.judge(raw)["score"] - before) <= 0.2001
+    assert 0 < abs(site.judge(raw)["score"] - before) <= TUNING.nudge + 0.0001
 
 
 def test_one_user_who_labels_everything_wrongly_spoils_nothing_for_others(site):
@@ -114,7 +103,7 @@ def test_erasing_a_user_leaves_neither_their_text_nor_their_influence(site):
     site.feedback("ham", WANTED, *BOB)
     before = site.scores(site.mail), site.judge(WANTED, *BOB)
     corrected = site.feedback("spam", MISSED, *ANN)
-    assert site.json("feedback", "forget", *ANN) == [{"labels": 1, "decisions": 0}]
+    assert site.json("feedback", "forget", *ANN) == [{"labels": 1, "decisions": 0, "rules": 0}]
     assert (site.scores(site.mail, *ANN), site.judge(WANTED, *BOB)) == before
     stored = b"".join(file.read_bytes() for file in site.folder.glob("site.db*") if file.is_file())
     assert b"ann@example.test" not in stored and corrected["id"].encode() not in stored

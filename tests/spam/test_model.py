@@ -5,7 +5,7 @@ from mailfilter.features.weighting.base import Bag
 from mailfilter.features.weighting.log_odds import LogOdds
 from mailfilter.learners.base import Vector
 from mailfilter.learners.hyperplane import Hyperplane
-from mailfilter.models.spam.calibration import Calibration
+from mailfilter.models.spam.calibration import Calibration, Sign
 
 
 def bag(*slots, header=0):
@@ -70,12 +70,27 @@ def test_calibration_finds_the_curve_even_among_wrong_labels(slips):
     draw, calibration = np.random.default_rng(3), Calibration()
     for score in draw.normal(0, 1, 2000):
         is_spam = draw.random() < 1 / (1 + np.exp(-(4 * score - 1)))
-        calibration.observe(score, 1 if is_spam != (draw.random() < slips) else -1)
+        is_sorted_as_spam = is_spam != (draw.random() < slips)
+        calibration.observe(score, Sign.SORTED_SPAM if is_sorted_as_spam else Sign.SORTED_HAM)
     assert (calibration.slope, calibration.intercept) == pytest.approx((4, -1), abs=0.5)
     assert calibration.probability(calibration.score_at(0.9)) == pytest.approx(0.9)
+
+
+def test_calibration_finds_the_curve_from_nothing_but_moves():
+    draw, calibration = np.random.default_rng(3), Calibration()
+    for score in draw.normal(0, 1, 2000):
+        is_spam, moves = draw.random() < 1 / (1 + np.exp(-(6 * score - 1.5))), draw.random() < 0.7
+        if score >= calibration.score_at(0.95):
+            sign = Sign.RESCUED if moves and not is_spam else Sign.LEFT_IN_JUNK
+        else:
+            sign = Sign.JUNKED if moves and is_spam else Sign.LEFT_IN_INBOX
+        calibration.observe(score, sign)
+    for score in (-0.2, 0.1, 0.3, 0.6):
+        truth = 1 / (1 + np.exp(-(6 * score - 1.5)))
+        assert calibration.probability(score) == pytest.approx(truth, abs=0.1)
 
 
 def test_calibration_with_nothing_to_fit_keeps_its_prior():
     calibration = Calibration()
     calibration.refit()
-    assert calibration.state() == Calibration().state()
+    assert calibration.as_json() == Calibration().as_json()

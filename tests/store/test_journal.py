@@ -3,7 +3,8 @@ import pytest
 import mailfilter
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
-from mailfilter.store import weights
+from mailfilter.models.spam.labels import Effect
+from mailfilter.service.spam import repository
 from mailfilter.store.journal import BULK, CORRECTION, Entry
 from mailfilter.store.records import stored_sample
 from tests.support.mails import message
@@ -11,7 +12,13 @@ from tests.support.mails import message
 
 def entry(key, label, origin=BULK, owner=""):
     return Entry(
-        key, owner, label, origin, 1.5, [0.25, 1.0, True], stored_sample(Sample(View(text="é\0")))
+        key,
+        owner,
+        label,
+        origin,
+        1.5,
+        Effect("learn", 0.25, 1.0),
+        stored_sample(Sample(View(text="é\0"))),
     )
 
 
@@ -36,7 +43,7 @@ def test_the_larger_classs_oldest_bulk_labels_expire_first_and_corrections_last(
 
 
 def test_a_reader_follows_deltas_and_the_snapshots_that_replace_them(location, store, monkeypatch):
-    monkeypatch.setattr(weights, "_MAX_DELTAS", 3)
+    monkeypatch.setattr(repository, "_MOST_DELTAS", 3)
     probe = message("spam", 999)
     with mailfilter.open(location) as writer:
         for seed in range(9):
@@ -47,10 +54,23 @@ def test_a_reader_follows_deltas_and_the_snapshots_that_replace_them(location, s
     assert store.database.query("SELECT count(*) FROM model_pieces WHERE role = 'delta'") == [(0,)]
 
 
-def test_reordering_moves_the_named_entries_and_leaves_the_others_between_them(store):
-    entries = [entry("a", "spam"), entry("c", "ham", CORRECTION), entry("b", "ham")]
-    store.journal.append(entries)
-    first, last = (place.number for place in store.journal.order("") if place.origin == "bulk")
-    with store.transaction():
-        store.journal.reorder({first: last, last: first})
-    assert list(store.journal.entries()) == entries[::-1]
+@pytest.mark.parametrize("writer", ["ann", ""])
+def test_one_owners_labels_never_push_out_anothers(store, writer):
+    store.journal.append(entry(f"site {n}", "ham") for n in range(30))
+    store.journal.append(entry(f"bob {n}", "spam", owner="bob") for n in range(4))
+    store.journal.append(entry(f"ann {n}", "ham", CORRECTION, "ann") for n in range(100))
+    store.journal.append(entry(f"unmoved {n}", "ham", "unmoved", "bob") for n in range(45))
+    assert store.journal.expire(40, writer) == 94
+    assert store.journal.counts() == {
+        ("", BULK, "ham"): 30,
+        ("bob", BULK, "spam"): 4,
+        ("ann", CORRECTION, "ham"): 6,
+        ("bob", "unmoved", "ham"): 40,
+    }
+
+
+def test_a_user_keeps_a_share_of_a_journal_that_the_site_has_filled(store):
+    store.journal.append(entry(f"site {n}", "ham") for n in range(40))
+    store.journal.append(entry(f"ann {n}", "spam", CORRECTION, "ann") for n in range(5))
+    assert store.journal.expire(40, "ann") == 3
+    assert store.journal.counts() == {("", BULK, "ham"): 40, ("ann", CORRECTION, "spam"): 2}

@@ -56,7 +56,7 @@ def test_a_hung_server_holds_up_neither_the_event_loop_nor_a_writer(store, postg
         assert checks_before_a_message(store) == before
         for _ in range(100):
             with pytest.raises(StoreError, match="does not answer"):
-                list(store.weights.pieces_after(0))
+                list(store.weights.parts_after(0))
 
     before = checks_before_a_message(store)
     with ThreadPoolExecutor(1) as thread, postgresql.frozen():

@@ -3,6 +3,7 @@ from datetime import date, datetime, timedelta
 
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
+from mailfilter.models.spam.labels import Effect
 from mailfilter.store.journal import BULK, CORRECTION, Entry
 from mailfilter.store.records import stored_sample
 from mailfilter.store.review import Day
@@ -11,7 +12,13 @@ from tests.support.decisions import decision
 
 def label(number, name, owner="", origin=CORRECTION):
     return Entry(
-        decision(number).id, owner, name, origin, time.time(), [], stored_sample(Sample(View()))
+        decision(number).id,
+        owner,
+        name,
+        origin,
+        time.time(),
+        Effect(),
+        stored_sample(Sample(View())),
     )
 
 

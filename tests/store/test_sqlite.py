@@ -25,7 +25,7 @@ from tests.support import mails, needs
 from tests.support.command import run, run_json
 from tests.support.decisions import decision
 
-PAGE = 16384
+PAGE = 4096
 NOBODY = 65534
 
 

@@ -30,7 +30,7 @@ class Examiner:
             return
         self._taught[lesson.key] = lesson.y
         if as_correction:
-            self.model.correct(lesson, self._settings)
+            self.model.correct(lesson, self.model.goal(lesson.features, lesson.y, self._settings))
         else:
             self.model.learn(lesson)
 

@@ -35,7 +35,7 @@ class Online(Protocol):
         examiners = [Examiner(recipe, self.settings, self.explains) for recipe in recipes]
         draw = random.Random(f"feedback {self.seed}")
         waiting: deque[Lesson] = deque()
-        for position in self.progress(self._positions(mails), "Replaying", len(mails)):
+        for position in self.progress(self.positions(mails), "Replaying", len(mails)):
             waiting.append(lesson_of(mails[position], recipes[0]))
             for examiner in examiners:
                 examiner.examine(position, mails[position], waiting[-1])
@@ -49,7 +49,7 @@ class Online(Protocol):
             for recipe, examiner in zip(recipes, examiners, strict=True)
         ]
 
-    def _positions(self, mails: Sequence[Mail]) -> Sequence[int]:
+    def positions(self, mails: Sequence[Mail]) -> Sequence[int]:
         if self.order == "arrival":
             return arrival_order(mails, self.seed)
         if self.order == "shuffled":

@@ -13,7 +13,7 @@ from mailfilter.evaluation.spam.rivals import Rival, rival_from_headers
 from mailfilter.evaluation.spam.run import Run
 from mailfilter.evaluation.spam.thresholds import recommend
 from mailfilter.models.spam.recipe import Recipe
-from mailfilter.service.spam.mixing import is_one_sided
+from mailfilter.models.spam.replay import is_one_sided
 
 
 class Study:

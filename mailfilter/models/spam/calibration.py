@@ -1,27 +1,52 @@
-"""Turn a score into a probability: a logistic curve fitted to scores given before learning."""
+"""Turn a score into a probability: a logistic curve fitted to scores given before learning.
+
+Sorted mail tells its class outright. At a site, users move some of the mistakes and nothing
+else, so there the curve is fitted to what became of all the mail of those who move any.
+"""
 
 import math
 from collections import deque
+from enum import IntEnum
 from typing import Any
 
 import numpy as np
 
+from mailfilter.arrays import Array
+from mailfilter.models.spam.tuning import TUNING, Tuning
+
 _REMEMBERED = 2000
-_REFIT_EVERY = 100
-# What a few labels, or labels that never overlap, cannot pull far from: slope and intercept.
-_PRIOR = np.array([6.0, 0.0])
-_PRIOR_PRECISION = np.array([0.3, 2.0])
-_FEWEST_SLIPS, _MOST_SLIPS = 0.0002, 0.05  # the share of labels that may be plain wrong
+_REFIT_EVERY, _EARLY_REFIT_EVERY, _EARLY = 100, 25, 800
+_FEWEST_SLIPS, _MOST_SLIPS = 0.0002, 0.05  # the share of sorted mail that may be plain wrong
 _LONGEST_STEP = 1.0
+# Until they have scores of their own, the classes count as so many, so far from 0 and so wide.
+_TYPICAL_COUNT, _TYPICAL_SCORE, _TYPICAL_SPREAD = 5, 1.0, 0.5
+_MIDDLE_OFFSET = 0.1  # good mail has the longer tail
+
+
+class Sign(IntEnum):
+    """What became of a scored message. Stored by number."""
+
+    SORTED_SPAM = 0
+    SORTED_HAM = 1
+    JUNKED = 2
+    LEFT_IN_INBOX = 3
+    RESCUED = 4
+    LEFT_IN_JUNK = 5
 
 
 class Calibration:
-    def __init__(self) -> None:
-        self.slope, self.intercept = map(float, _PRIOR)
+    def __init__(self, tuning: Tuning = TUNING) -> None:
+        self._tuning = tuning
+        self.slope, self.intercept = tuning.prior_slope, 0.0
         self._slips = _FEWEST_SLIPS
         self._seen = 0
         self._scores: deque[float] = deque(maxlen=_REMEMBERED)
-        self._labels: deque[int] = deque(maxlen=_REMEMBERED)
+        self._signs: deque[int] = deque(maxlen=_REMEMBERED)
+
+    @property
+    def middle(self) -> float:
+        """The score of even odds."""
+        return -self.intercept / self.slope
 
     def probability(self, score: float) -> float:
         odds = min(max(self.slope * score + self.intercept, -700.0), 700.0)
@@ -31,47 +56,73 @@ class Calibration:
         probability = min(max(probability, 1e-9), 1 - 1e-9)
         return (math.log(probability / (1 - probability)) - self.intercept) / self.slope
 
-    def observe(self, score: float, y: int) -> None:
+    def observe(self, score: float, sign: Sign) -> None:
         self._scores.append(round(score, 3))
-        self._labels.append(y)
+        self._signs.append(int(sign))
         self._seen += 1
-        if self._seen % _REFIT_EVERY == 0:
+        if self._seen % (_REFIT_EVERY if self._seen > _EARLY else _EARLY_REFIT_EVERY) == 0:
             self.refit()
 
     def refit(self) -> None:
-        """Expectation-maximisation, as some labels are slips that must not flatten the curve."""
+        """Expectation-maximisation, as no sign tells a message's class for certain."""
         if not self._scores:
             return
-        labels = np.fromiter(self._labels, float, len(self._labels))
-        signed = np.array([np.fromiter(self._scores, float, len(labels)) * labels, labels])
-        curve, slips = np.array([self.slope, self.intercept]), self._slips
+        tuning, scores = self._tuning, np.fromiter(self._scores, float)
+        signs = np.fromiter(self._signs, int)
+        is_sorted = signs <= Sign.SORTED_HAM
+        inputs = np.array([scores, np.ones(len(scores))])
+        precision = np.array([tuning.slope_precision, tuning.intercept_precision])
+        curve, prior = np.array([self.slope, self.intercept]), None
         for _ in range(30):
-            agreement = (1 + np.tanh(curve @ signed / 2)) / 2
-            meant = (1 - slips) * agreement / ((1 - slips) * agreement + slips * (1 - agreement))
-            slips = float(np.clip(1 - meant.mean(), _FEWEST_SLIPS, _MOST_SLIPS))
-            gradient = _PRIOR_PRECISION * (curve - _PRIOR) - signed @ (meant - agreement)
-            spread = agreement * (1 - agreement)
-            step = np.linalg.solve(
-                (signed * spread) @ signed.T + np.diag(_PRIOR_PRECISION), gradient
-            )
+            foreseen = (1 + np.tanh(curve @ inputs / 2)) / 2
+            if_spam, if_ham = self._chances()[:, signs]
+            is_spam = if_spam * foreseen / (if_spam * foreseen + if_ham * (1 - foreseen))
+            if prior is None:
+                middle = min(max(_gap(scores, is_spam) + _MIDDLE_OFFSET, 0), tuning.highest_middle)
+                prior = tuning.prior_slope * np.array([1, -middle])
+            if is_sorted.any():
+                slips = abs(is_spam - (signs == Sign.SORTED_SPAM))[is_sorted].mean()
+                self._slips = min(max(float(slips), _FEWEST_SLIPS), _MOST_SLIPS)
+            gradient = precision * (curve - prior) - inputs @ (is_spam - foreseen)
+            hessian = (inputs * foreseen * (1 - foreseen)) @ inputs.T + np.diag(precision)
+            step = np.linalg.solve(hessian, gradient)
             # Newton's step can overshoot where the curve is flat.
             curve -= np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
-            if step @ gradient < 1e-2:
+            if step @ gradient < 3e-3:
                 break
         # A higher score must stay spammier, even if the labels are noise.
         self.slope, self.intercept = max(float(curve[0]), 1e-3), float(curve[1])
-        self._slips = slips
 
-    def state(self) -> list[Any]:
+    def as_json(self) -> list[Any]:
         return [
             self.slope,
             self.intercept,
             self._slips,
             self._seen,
             [*self._scores],
-            [*self._labels],
+            [*self._signs],
         ]
 
-    def restore(self, state: list[Any]) -> None:
-        self.slope, self.intercept, self._slips, self._seen, scores, labels = state
-        self._scores, self._labels = deque(scores, _REMEMBERED), deque(labels, _REMEMBERED)
+    def restore(self, stored: list[Any]) -> None:
+        self.slope, self.intercept, self._slips, self._seen, scores, signs = stored
+        self._scores, self._signs = deque(scores, _REMEMBERED), deque(signs, _REMEMBERED)
+
+    def _chances(self) -> Array:
+        """Of each sign, for a spam and for a ham. Signs come in pairs that add up to one."""
+        tuning = self._tuning
+        pairs = (
+            (1 - self._slips, tuning.junking, tuning.slipping),
+            (self._slips, tuning.slipping, tuning.rescuing),
+        )
+        return np.array([[p for chance in row for p in (chance, 1 - chance)] for row in pairs])
+
+
+def _gap(scores: Array, is_spam: Array) -> float:
+    """The score that is as many standard deviations from the one class as from the other."""
+    means, spreads = [], []
+    for weights, typical in ((is_spam, _TYPICAL_SCORE), (1 - is_spam, -_TYPICAL_SCORE)):
+        count = weights.sum() + _TYPICAL_COUNT
+        means.append((weights @ scores + _TYPICAL_COUNT * typical) / count)
+        squares = weights @ (scores - means[-1]) ** 2 + _TYPICAL_COUNT * _TYPICAL_SPREAD**2
+        spreads.append(math.sqrt(squares / count))
+    return float((means[0] * spreads[1] + means[1] * spreads[0]) / sum(spreads))

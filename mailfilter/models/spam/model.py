@@ -3,7 +3,6 @@
 The same lessons in the same order always give the same model.
 """
 
-import secrets
 from collections import deque
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -13,20 +12,17 @@ import numpy as np
 from mailfilter.learners.registry import LEARNERS
 from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import Features, FeatureTable
-from mailfilter.models.spam.calibration import Calibration
+from mailfilter.models.spam.calibration import Calibration, Sign
 from mailfilter.models.spam.clues import Clue, find_clues
 from mailfilter.models.spam.column import Column
 from mailfilter.models.spam.hard_cases import HardCases, Lesson
 from mailfilter.models.spam.recipe import Recipe
+from mailfilter.models.spam.tuning import TUNING, Tuning
 from mailfilter.settings.learning import LearningSettings
 
-__all__ = ["MATURE_FROM", "Clue", "Judgement", "Lesson", "SpamModel"]
+__all__ = ["Clue", "Judgement", "Lesson", "SpamModel"]
 
-MATURE_FROM = 20  # labels of each class
 BATCH_LESSONS = 10_000  # the latest that a batch learner solves over, which bounds its memory
-
-_HARD_BELOW = 0.5
-_REPLAYS = 8
 
 
 class Judgement(NamedTuple):
@@ -42,29 +38,29 @@ def verdict_for(probability: float, settings: LearningSettings) -> str:
 
 
 class SpamModel:
-    def __init__(self, recipe: Recipe) -> None:
-        self.recipe = recipe
+    def __init__(self, recipe: Recipe, tuning: Tuning = TUNING) -> None:
+        self.recipe, self.tuning = recipe, tuning
         self.columns = [
             Column(column.weighting(column.size), LEARNERS[recipe.learner](column.size))
             for column in recipe.columns
         ]
-        self.calibration = Calibration()
-        self.hard_cases = HardCases()
+        self.calibration = Calibration(tuning)
+        self.hard_cases = HardCases(tuning.hard_cases)
         self.spam = self.ham = 0
-        self.lineage = secrets.token_hex(8)  # shared by all that this model later becomes
 
     @property
     def is_mature(self) -> bool:
-        return self.spam >= MATURE_FROM and self.ham >= MATURE_FROM
+        return min(self.spam, self.ham) >= self.tuning.mature_from
 
     @property
     def is_batch(self) -> bool:
         return self.columns[0].learner.is_batch
 
-    def score(self, features: Features) -> float:
+    def score(self, features: Features, own: int = 0) -> float:
+        """`own` is the class under which this very message was counted, to leave it out."""
         total = 0.0
         for column, bag in zip(self.columns, features, strict=True):
-            total += column.score(bag)
+            total += column.score(bag, own)
         return total / len(features)
 
     def score_all(self, table: FeatureTable) -> list[float]:
@@ -73,9 +69,6 @@ class SpamModel:
         for number, column in enumerate(self.columns):
             total += column.score_all(table.column(number))
         return list(map(float, total / len(self.columns)))
-
-    def probability(self, score: float) -> float:
-        return self.calibration.probability(score)
 
     def judge(self, features: Features, settings: LearningSettings) -> Judgement:
         return self.judge_score(self.score(features), settings)
@@ -89,32 +82,50 @@ class SpamModel:
         return find_clues(view, self.recipe, self.columns)
 
     def learn(self, lesson: Lesson) -> float:
-        """Take a label from bulk training. Returns the score from before."""
+        """Take a label from sorted mail, which also calibrates. Returns the score from before."""
         was_mature = self.is_mature
-        before = self._absorb(lesson)
+        before = self.absorb(lesson)
         if was_mature:
-            self.calibration.observe(before, lesson.y)
+            self.calibration.observe(before, _sorted_as(lesson.y))
         return before
 
-    def correct(self, lesson: Lesson, settings: LearningSettings) -> float:
-        """Take a correction, after which the verdict agrees. Returns the score from before.
+    def absorb(self, lesson: Lesson, keeps: bool = True) -> float:
+        """Take a label that is no fair sample of the mail. Returns the score from before.
 
-        Corrections are mostly the model's mistakes, so they say nothing about its calibration.
+        Unless it `keeps` it, the lesson does not become a hard case.
         """
-        before = self._absorb(lesson)
-        if self.is_mature:
-            goal = self.goal(before, lesson.y, settings)
-            shortfall = goal - self.score(lesson.features)
-            if lesson.y * shortfall > 0:
-                self.move(lesson.features, shortfall)
+        before = self._step(lesson)
+        self.count(lesson.features, lesson.y)
+        if lesson.y * before < self.tuning.hard_below:
+            for earlier in self.hard_cases.sample(self.tuning.replays, self.spam + self.ham):
+                self._step(earlier, own=earlier.y)
+            if keeps:
+                self.hard_cases.add(lesson)
         return before
 
-    def goal(self, score: float, y: int, settings: LearningSettings) -> float:
+    def correct(self, lesson: Lesson, goal: float | None) -> float:
+        """As `absorb`, and then go on to the goal, if there is one."""
+        before = self.absorb(lesson)
+        if goal is not None:
+            self.reach(lesson.features, lesson.y, goal)
+        return before
+
+    def goal(self, features: Features, y: int, settings: LearningSettings) -> float | None:
         """Where a correction puts a score: so far past the threshold that near-copies follow."""
-        line = self.calibration.score_at(
-            settings.spam_threshold if y > 0 else settings.ham_threshold
-        )
-        return line + y * (0.3 + 0.6 * max(y * (line - score), 0.0))
+        if not self.is_mature:
+            return None
+        line, tuning = self.threshold(y, settings), self.tuning
+        distance = max(y * (line - self.score(features)), 0.0)
+        return line + y * (tuning.overshoot + tuning.overshoot_share * distance)
+
+    def threshold(self, y: int, settings: LearningSettings) -> float:
+        """The score at which the verdict becomes that of this class."""
+        probability = settings.spam_threshold if y > 0 else settings.ham_threshold
+        return self.calibration.score_at(probability)
+
+    def reach(self, features: Features, y: int, goal: float) -> None:
+        if y * (shortfall := goal - self.score(features)) > 0:
+            self.move(features, shortfall)
 
     def move(self, features: Features, change: float) -> None:
         for column, bag in zip(self.columns, features, strict=True):
@@ -142,24 +153,16 @@ class SpamModel:
         solved = list(latest)
         # The curve is fitted to a fifth of the lessons, as scored by a solution without them.
         self._solve([lesson for number, lesson in enumerate(solved) if number % 5 != 4])
-        for _, features, y in solved[4::5]:
-            scores = [c.score(bag, y) for c, bag in zip(self.columns, features, strict=True)]
-            self.calibration.observe(sum(scores) / len(scores), y)
+        for _, features, y, _ in solved[4::5]:
+            self.calibration.observe(self.score(features, own=y), _sorted_as(y))
         self.calibration.refit()
         self._solve(solved)
 
-    def _absorb(self, lesson: Lesson) -> float:
-        _, features, y = lesson
+    def _step(self, lesson: Lesson, own: int = 0) -> float:
+        _, features, y, margin = lesson
         before = 0.0
         for column, bag in zip(self.columns, features, strict=True):
-            before += column.learn(bag, y) / len(features)
-        self.count(features, y)
-        if y * before < _HARD_BELOW:
-            # A large step can undo what earlier ones won, so those get another turn.
-            for _, earlier, label in self.hard_cases.sample(_REPLAYS, self.spam + self.ham):
-                for column, bag in zip(self.columns, earlier, strict=True):
-                    column.learn(bag, label, own=label)
-            self.hard_cases.add(lesson)
+            before += column.learn(bag, y, margin, own) / len(features)
         return before
 
     def _solve(self, lessons: Sequence[Lesson]) -> None:
@@ -169,10 +172,14 @@ class SpamModel:
 
         labels = np.array([lesson.y for lesson in lessons])
         for number, column in enumerate(self.columns):
-            rows = [column.vector(features[number], y)[0] for _, features, y in lessons]
+            rows = [column.vector(features[number], y)[0] for _, features, y, _ in lessons]
             ends = np.cumsum([0, *(len(row.slots) for row in rows)], dtype=np.int32)
             slots, values = (np.concatenate(part) for part in zip(*rows, strict=True))
             del rows
             column.fit(
                 csr_array((values, slots, ends), (len(lessons), column.learner.size)), labels
             )
+
+
+def _sorted_as(y: int) -> Sign:
+    return Sign.SORTED_SPAM if y > 0 else Sign.SORTED_HAM

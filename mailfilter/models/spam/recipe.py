@@ -16,7 +16,7 @@ from mailfilter.settings.learning import LearningSettings
 
 # Raise it with any change to the features that a view gives, or to what the tables mean.
 # A stored model of an older version is rebuilt from the journal.
-VERSION = 1
+VERSION = 2
 
 
 class ColumnRecipe(NamedTuple):

@@ -1,18 +1,21 @@
-"""A worker's background thread: it watches the database, drains the spool and expires records."""
+"""A worker's background thread: it watches the database, learns, and expires records."""
 
 import logging
 import threading
 from collections.abc import Callable
-from time import monotonic
+from time import monotonic, time
 
 from mailfilter.errors import MailfilterError
 from mailfilter.servers.daemon.database_watch import DatabaseWatch
 from mailfilter.service.feedback_spool import FeedbackSpool
+from mailfilter.service.spam.settling import SETTLE_SECONDS
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.settings import Settings
 
 _PAUSE_SECONDS = 0.5
 _EXPIRY_SECONDS = 3600
+_SETTLING_SECONDS = 300
+_SETTLING_PAUSE_SECONDS = 0.1  # in which other writers get their turn
 _STOP_SECONDS = 3
 
 log = logging.getLogger("mailfilter")
@@ -28,7 +31,7 @@ class Chores:
         self._database = database
         self._retire = retire
         self._prepared: tuple[Settings, FeedbackSpool] | None = None
-        self._expiry_due = monotonic()
+        self._expiry_due = self._settling_due = monotonic()
         self._troubles: dict[str, str] = {}
         self._stopping = threading.Event()
         self._attempt(self._prepared_spool)  # before we are called ready, for the hook's sake
@@ -45,6 +48,8 @@ class Chores:
             # Lessons stay in the spool rather than go into a file that has been deleted.
             is_current = self._attempt(self._check_database)
             pause = 0 if is_current and self._attempt(self._drain) else _PAUSE_SECONDS
+            if is_current and monotonic() > self._settling_due and self._attempt(self._settle):
+                pause = min(pause, _SETTLING_PAUSE_SECONDS)
             if is_current and monotonic() > self._expiry_due:
                 self._attempt(self._expire)
 
@@ -77,6 +82,14 @@ class Chores:
 
     def _drain(self) -> int:
         return self._prepared_spool().drain(self._spam_filter)
+
+    def _settle(self) -> bool:
+        """Whether there is more to do at once."""
+        self._settling_due = monotonic() + _SETTLING_SECONDS
+        if self._spam_filter.settle_some(time() - SETTLE_SECONDS) is None:
+            return False
+        self._settling_due = 0.0
+        return True
 
     def _expire(self) -> None:
         self._spam_filter.expire()

@@ -13,7 +13,8 @@ from mailfilter.mail.raw_header import RawHeader
 from mailfilter.mail.reader import Message, read
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
-from mailfilter.models.spam.model import Judgement, verdict_for
+from mailfilter.models.spam.labels import TRAPPED
+from mailfilter.models.spam.model import Judgement
 from mailfilter.service.feedback_mail import label_for, learn_forwarded
 from mailfilter.service.rules.owners import own_settings
 from mailfilter.service.rules.rulebook import LiveRules
@@ -35,6 +36,7 @@ from mailfilter.settings import Settings
 _UNREAD = Message("", View())
 _NO_JUDGEMENT = Judgement("unsure", 0.0, 0.5)
 _GTUBE = Override("GTUBE", "spam")
+_TRAP = Override("trap address", "spam")
 
 _log = logging.getLogger(__name__)
 
@@ -53,6 +55,7 @@ class Pipeline:
     def reload(self, settings: Settings) -> None:
         check_policy(settings)
         self.annotators = annotators_for(self.spam_filter.store, settings)
+        self._traps = {user_of(address, settings) for address in settings.trap_addresses}
         self.settings = self.spam_filter.settings = settings
 
     def scan_and_record(self, raw: Raw, envelope: Envelope, at: float) -> Decision:
@@ -68,9 +71,14 @@ class Pipeline:
                 decision.annotate(find(self.annotators, decision.sample.view, decision.user))
             except Exception as error:
                 _log.warning("categories or fields are missing: %s", self.note_fault(error))
+        if self.is_trapped(envelope):
+            self.learn_from_trap(decision)
+        self.record(decision, envelope, at)
+        return decision
+
+    def record(self, decision: Decision, envelope: Envelope, at: float) -> None:
         if self.settings.decision_days:
             self.spam_filter.store.decisions.add([decision_entry(decision, envelope, at)])
-        return decision
 
     def lone_user(self, envelope: Envelope) -> str:
         """A lone recipient gets their own verdict, and several get the site's."""
@@ -103,19 +111,19 @@ class Pipeline:
     def decide(self, message: Message, envelope: Envelope, user: str) -> Decision:
         """Judge and apply policy for one user, or ('') for the site.
 
-        In order of rank: GTUBE, a rule, a tie to the sender, a listing's action, the model.
+        In order of rank: GTUBE, a rule, a trap, a tie to the sender, a listing, the model.
         """
         users = [user] if user else [user_of(to, self.settings) for to in envelope.recipients]
         rules = self._rules.current()
         settings = own_settings(self.settings, rules.thresholds, users)
         try:
-            judgement, fault = self.spam_filter.judge(message.sample, user), ""
-            if settings is not self.settings and self.spam_filter.is_mature:
-                judgement = judgement._replace(verdict=verdict_for(judgement.probability, settings))
+            judgement, fault = self.spam_filter.judge(message.sample, user, settings), ""
         except Exception as error:
             judgement, fault = _NO_JUDGEMENT, self.note_fault(error)
         ties: list[Override | None] = []
         override, is_allowed = rules.rule_on(message.delivery, envelope, users)
+        if not override and self._traps and users and self._traps.issuperset(users):
+            override = _TRAP
         if not override:
             override = listed_client(message.delivery, settings)
             if override or judgement.verdict != "ham":
@@ -169,6 +177,19 @@ class Pipeline:
             self._outgoing.learn(raw, envelope)
         except Exception as error:
             _log.warning("an outgoing message taught nothing: %s", self.note_fault(error))
+
+    def is_trapped(self, envelope: Envelope) -> bool:
+        users = (user_of(recipient, self.settings) for recipient in envelope.recipients)
+        return bool(self._traps) and not self._traps.isdisjoint(users)
+
+    def learn_from_trap(self, decision: Decision) -> None:
+        """As `learn_from_outgoing`. Mail that a rule or a tie has made ham is no spam."""
+        if decision.override and decision.verdict == "ham":
+            return
+        try:
+            self.spam_filter.infer(Message(decision.id, *decision.sample), "spam", TRAPPED)
+        except Exception as error:
+            _log.warning("mail to a trap taught nothing: %s", self.note_fault(error))
 
     def note_fault(self, error: Exception) -> str:
         self._metrics.add("faults")

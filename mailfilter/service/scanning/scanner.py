@@ -40,7 +40,7 @@ _THREADS = 4
 _FILE_QUEUE_SECONDS = 1.0
 # An outgoing message waits this long to be learned from, as its answer may come at once.
 _OUTGOING_SECONDS = 0.5
-_MOST_OUTGOING_WAITING = 100
+_MOST_TO_LEARN = 100
 
 _log = logging.getLogger(__name__)
 
@@ -62,8 +62,8 @@ class Scanner:
         # Not the loop's own pool, which corrections can fill while they wait for the database.
         self._threads = ThreadPoolExecutor(_THREADS, "scan")
         self._file_threads = ThreadPoolExecutor(_THREADS, "files")
-        self._outgoing_thread = ThreadPoolExecutor(1, "outgoing")
-        self._outgoing: set[asyncio.Future[None]] = set()
+        self._learning_thread = ThreadPoolExecutor(1, "learning")
+        self._learning: set[asyncio.Future[None]] = set()
         self._verifier: Verifier | None = None
 
     @property
@@ -79,7 +79,7 @@ class Scanner:
         self._verifier = None
 
     def close(self) -> None:
-        for threads in (self._threads, self._file_threads, self._outgoing_thread):
+        for threads in (self._threads, self._file_threads, self._learning_thread):
             threads.shutdown(wait=False, cancel_futures=True)
         self.recorder.close()
 
@@ -137,6 +137,8 @@ class Scanner:
             decisions = self.pipeline.give_up(error, envelope, users)
         for decision in decisions if results else ():
             decision.add_headers(results)
+        if self.pipeline.is_trapped(envelope):
+            self._learn(partial(self.pipeline.learn_from_trap, decisions[0]))
         if self.pipeline.annotators:
             await self._annotate([d for d in decisions if d.id and d.verdict != "spam"])
         self.metrics.time_scan(time.perf_counter() - started)
@@ -173,16 +175,19 @@ class Scanner:
     async def _take_outgoing(self, raw: Raw, envelope: Envelope) -> Decision:
         if self.pipeline.is_feedback(envelope):
             return await asyncio.to_thread(self.pipeline.take_feedback, raw, envelope)
-        if len(self._outgoing) < _MOST_OUTGOING_WAITING:
-            learning = asyncio.get_running_loop().run_in_executor(
-                self._outgoing_thread, self.pipeline.learn_from_outgoing, raw, envelope
-            )
-            self._outgoing.add(learning)
-            learning.add_done_callback(self._outgoing.discard)
+        if learning := self._learn(partial(self.pipeline.learn_from_outgoing, raw, envelope)):
             await asyncio.wait([learning], timeout=_OUTGOING_SECONDS)
-        else:
-            self.metrics.add("unrecorded")
         return self.pipeline.let_out(envelope)
+
+    def _learn(self, work: Callable[[], None]) -> asyncio.Future[None] | None:
+        """In the background, unless too much is waiting there."""
+        if len(self._learning) >= _MOST_TO_LEARN:
+            self.metrics.add("unrecorded")
+            return None
+        learning = asyncio.get_running_loop().run_in_executor(self._learning_thread, work)
+        self._learning.add(learning)
+        learning.add_done_callback(self._learning.discard)
+        return learning
 
     async def _annotate(self, decisions: list[Decision]) -> None:
         if not decisions:

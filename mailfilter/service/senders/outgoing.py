@@ -9,10 +9,12 @@ from collections import OrderedDict, deque
 from mailfilter.mail.raw_header import RawHeader, message_ids
 from mailfilter.mail.reader import Message, read
 from mailfilter.mail.stamp import Raw
+from mailfilter.models.spam.labels import ANSWERED
 from mailfilter.service.scanning.decision import Envelope
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.senders.correspondents import SPAM_RUN, SPAM_RUN_DAYS, note_sent
 from mailfilter.service.senders.names import domain_of, organisation
+from mailfilter.service.spam.answers import answered
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.service.users import user_of
 
@@ -51,11 +53,16 @@ class Outgoing:
         is_spam = self._spam_filter.judge(message.sample).verdict == "spam"
         if self._watch_for_run(user, is_spam) or _is_automatic(header, message, envelope, names):
             return
+        names += [user_of(header.sole_author, settings)] if header.sole_author else []
+        is_forward = bool(_FORWARD_SUBJECT.match(message.view.subject.lower()))
         if settings.correspondent_days:
-            names += [user_of(header.sole_author, settings)] if header.sole_author else []
             message_id = next(iter(message_ids(header.first("message-id"))), "")
-            is_forward = bool(_FORWARD_SUBJECT.match(message.view.subject.lower()))
             note_sent(self._facts, settings, names, envelope.recipients, message_id, is_forward)
+        if settings.learn_answered and envelope.login and not (is_spam or is_forward):
+            for quoted in message_ids(header.first("in-reply-to"))[:1]:
+                store = self._spam_filter.store
+                if original := answered(store, settings, quoted, names, envelope.recipients):
+                    self._spam_filter.infer(original, "ham", ANSWERED, user)
 
     def is_distrusted(self, envelope: Envelope) -> bool:
         """Whether its login has lately sent a run of spam."""

@@ -1,28 +1,35 @@
 """Judge messages and learn from labels. Every command and transport comes through here."""
 
 import time
-from collections.abc import Iterable, Iterator
+from collections import Counter
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
-from mailfilter.errors import InputError
+from mailfilter.errors import InputError, StoreError
 from mailfilter.mail.gtube import is_gtube
-from mailfilter.mail.inputs.sources import LABELS, Labelled
+from mailfilter.mail.inputs.sources import Labelled
 from mailfilter.mail.reader import Message, read_all
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
+from mailfilter.models.spam.evidence import evidence_slots
+from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, INFERRED
+from mailfilter.models.spam.memory import mark_of
 from mailfilter.models.spam.model import Clue, Judgement
+from mailfilter.models.spam.site import Assessment
+from mailfilter.models.spam.tuning import TUNING, Tuning
 from mailfilter.service.senders import correspondents
 from mailfilter.service.spam.bulk import SCORING, work_through
-from mailfilter.service.spam.labels import is_learnable
-from mailfilter.service.spam.live_models import LiveModels
-from mailfilter.service.spam.mixing import FOLDER_MESSAGES, mix_classes
-from mailfilter.service.spam.models import SpamModels
+from mailfilter.service.spam.draft import new_entry
+from mailfilter.service.spam.learnable import is_learnable
 from mailfilter.service.spam.relearning import Progress
+from mailfilter.service.spam.repository import Repository
+from mailfilter.service.spam.settling import Settler
+from mailfilter.service.spam.status import status_of
 from mailfilter.service.spam.training import Training, check_label, train
 from mailfilter.service.spam.warming import warm_up
 from mailfilter.settings import Settings
-from mailfilter.store.journal import BULK, CORRECTION, Entry
 from mailfilter.store.records import storable, stored_sample
 from mailfilter.store.store import Store
 
@@ -41,24 +48,38 @@ def _as_gtube(judgement: Judgement) -> Judgement:
 class SpamFilter:
     """Safe to share between threads. `user` is a lower-cased address, or '' for the site."""
 
-    def __init__(self, store: Store, settings: Settings) -> None:
-        self.store = store
-        self.settings = settings
-        self._live = LiveModels(store, lambda: self.settings)
+    def __init__(self, store: Store, settings: Settings, tuning: Tuning = TUNING) -> None:
+        self.store, self.settings, self._tuning = store, settings, tuning
+        self.repository = self._new_repository()
+        self.repository.upgrade()
+        self._settler = Settler(store, self.repository)
 
     @property
     def is_mature(self) -> bool:
-        with self._live.lock:
-            return self._live.current().shared.is_mature
+        """Whether everybody gets verdicts."""
+        with self.repository.reading() as model:
+            return model.gives_verdicts()
 
     def warm_up(self) -> None:
         """Load the model and the compiled code now, rather than under the first message."""
-        warm_up(self._live.configured_recipe())
+        warm_up(self.repository.configured_recipe())
         self.judge(Sample(View()))
 
-    def judge(self, sample: Sample, user: str = "") -> Judgement:
-        judgement = self._live.judge(sample, user)
+    def judge(self, sample: Sample, user: str = "", settings: Settings | None = None) -> Judgement:
+        """`settings` may have other thresholds than the site's."""
+        judgement = self.assess(sample, user, settings).judgement
         return _as_gtube(judgement) if is_gtube(sample.view) else judgement
+
+    def assess(
+        self, sample: Sample, user: str = "", settings: Settings | None = None
+    ) -> Assessment:
+        with self.repository.reading() as model:
+            content = model.shared.score(model.recipe.extract(sample.view))
+            evidence, recalled = model.evidence_score(evidence_slots(sample.delivery)), None
+            if model.standings.has_labels(user):
+                with suppress(StoreError):  # the user's own labels are out of reach
+                    recalled = self.repository.recall(user, mark_of(sample, user))
+            return model.assess(content, evidence, recalled, user, settings or self.settings)
 
     def judge_all(
         self,
@@ -72,31 +93,32 @@ class SpamFilter:
 
         `size` is as many bytes as the mail is known to have.
         """
-        with self._live.lock:
-            models = self._live.current()
-            score_all = models.scorer(user)
-        shared, settings = models.shared, self.settings
+        with self.repository.reading() as model:
+            memory = self.repository.memory_of(user) if model.standings.has_labels(user) else None
+        settings, near_copy = self.settings, self._tuning.near_copy
 
-        def score_chunk(raws: list[Raw]) -> tuple[list[str], list[float], list[int]]:
+        def judge_chunk(raws: list[Raw]) -> tuple[list[str], list[Judgement]]:
             ids, views = read_all(raws, with_ids)
-            tests = [number for number, view in enumerate(views) if is_gtube(view)]
-            return ids, score_all(shared.recipe.extract_all(views)), tests
+            scores, judgements = model.shared.score_all(model.recipe.extract_all(views)), []
+            for view, score in zip(views, scores, strict=True):
+                recalled = memory.recall(mark_of(Sample(view), user), near_copy) if memory else None
+                judgement = model.judge(score, recalled, user, settings)
+                judgements.append(_as_gtube(judgement) if is_gtube(view) else judgement)
+            return ids, judgements
 
-        chunks = work_through(score_chunk, mail, processes, SCORING.given(size))
-        for names, (ids, scores, tests) in chunks:
-            judgements = [shared.judge_score(score, settings) for score in scores]
-            for number in tests:
-                judgements[number] = _as_gtube(judgements[number])
-            yield from zip(names, ids, judgements, strict=True)
+        for names, judged in work_through(judge_chunk, mail, processes, SCORING.given(size)):
+            yield from zip(names, *judged, strict=True)
 
     def explain(self, sample: Sample, user: str = "") -> list[Clue]:
-        """A user's own adjustment appears as one clue."""
-        with self._live.lock:
-            models = self._live.current()
-        clues = models.shared.explain(sample.view)
-        if user and (own := self.judge(sample, user).score - self.judge(sample).score):
-            clues.append(Clue(f"labels given by {user}", "personal", own))
-        return sorted(clues, key=lambda clue: -abs(clue.weight))
+        """The facts of the delivery appear as one clue, and so do the user's own labels."""
+        with self.repository.reading() as model:
+            parts = self.assess(sample, user)
+        clues = [
+            *model.shared.explain(sample.view),
+            Clue("the sender and the delivery", "delivery", parts.evidence),
+            Clue(f"labels given by {user}", "personal", parts.personal),
+        ]
+        return sorted((clue for clue in clues if clue.weight), key=lambda clue: -abs(clue.weight))
 
     def recall(self, message_id: str) -> Message:
         """A message that was scanned lately or has a label."""
@@ -115,60 +137,102 @@ class SpamFilter:
         return message._replace(delivery=stored.delivery) if stored else message
 
     def label_of(self, message_id: str, user: str = "") -> str | None:
-        entry = self.store.journal.get(message_id, user)
-        return entry.label if entry else None
+        """The label that a person gave it."""
+        labelled = self.store.journal.labels_of([message_id], user).get(message_id)
+        return labelled[0] if labelled else None
 
     def correct(self, message: Message, label: str, user: str = "") -> Correction:
         """Durable on return. A label that is there already, and is followed, stays as it is."""
         journal = self.store.journal
         check_label(label)
         message = self.with_delivery(message)
-        with self._live.editing() as models:
+        if not is_learnable(message.view):
+            unchanged = self.judge(message.sample, user)
+            return Correction(message.id, False, unchanged, unchanged)
+        stored = stored_sample(message.sample)
+        with self.repository.editing() as draft:
             before = self.judge(message.sample, user)
-            if not is_learnable(message.view):
-                return Correction(message.id, False, before, before)
             if self.settings.correspondent_days:
                 correspondents.note_label(self.store.correspondents, message, user)
+            entry = new_entry(message.id, user, label, CORRECTION, time.time(), stored)
             earlier = journal.get(message.id, user)
-            followed = before.verdict == label or not models.shared.is_mature
-            if earlier and earlier.label == label and followed:
-                journal.mark_as_correction(message.id, user)
+            earlier = earlier if earlier and earlier.origin in GIVEN else None
+            is_followed = before.verdict == label or not (user or draft.model.gives_verdicts())
+            if earlier and earlier.label == label and is_followed:
+                if earlier.origin == BULK:
+                    journal.confirm(message.id, user, entry.at)
                 return Correction(message.id, False, before, before)
             if earlier:
-                self._remove(models, earlier)
-            stored = stored_sample(message.sample)
-            entry = Entry(message.id, user, label, CORRECTION, time.time(), [], stored)
-            features = models.shared.recipe.extract(message.view)
-            with self._live.lock:
-                entry.effect[:] = models.teach(entry, features, self.settings)
-            journal.append([entry])
-            journal.expire(self.settings.max_labels)
-            self._live.save(models)
-            return Correction(message.id, True, before, self.judge(message.sample, user))
+                draft.take_back(earlier)
+            draft.displace_inferred(journal.inferred_on(message.id), entry)
+            draft.add(entry)
+        self.repository.mix_if_due()
+        return Correction(message.id, True, before, self.judge(message.sample, user))
 
-    def finish_corrections(self, count: int, user: str, progress: Progress = iter) -> bool:
-        """After one command's corrections, which may be a whole folder. Whether it rebuilt."""
-        is_folder = count >= FOLDER_MESSAGES
-        return is_folder and mix_classes(self.store, self._live, user, count, progress, 1)
+    def finish_corrections(self, count: int, progress: Progress = iter) -> None:
+        """After one command's corrections, which may be a whole folder of one class."""
+        self.repository.mix_if_due(count, progress)
+
+    def infer(self, message: Message, label: str, origin: str, user: str = "") -> bool:
+        """Learn from an answer or a trap, unless a person has spoken. Whether it did."""
+        journal, settings = self.store.journal, self.settings
+        if not settings.decision_days or not is_learnable(message.view):
+            return False
+        stored = stored_sample(message.sample)
+        with self.repository.editing() as draft:
+            known = journal.labels_on([message.id]).get(message.id, {}).values()
+            if any(had == label or whence in GIVEN for had, whence in known):
+                return False
+            entry = new_entry(message.id, user, label, origin, time.time(), stored)
+            draft.displace_inferred(journal.inferred_on(message.id), entry)
+            draft.add(entry)
+        return True
+
+    def settle_some(self, before: float) -> Counter[str] | None:
+        """Learn from a little of the unmoved mail that was scanned before a time.
+
+        Returns how much as spam and as ham, or None once there is no more to do.
+        """
+        is_on = self.settings.learn_unmoved and not self.settings.shadow
+        return self._settler.settle_some(before) if is_on else None
+
+    def settle(self, before: float) -> Counter[str]:
+        learned: Counter[str] = Counter()
+        while (some := self.settle_some(before)) is not None:
+            learned += some
+        return learned
 
     def forget(self, message: Message, user: str = "") -> Correction:
-        """Take a label back: nearly at once, and without a trace at the next `retrain`."""
-        message = self.with_delivery(message)
-        with self._live.editing() as models:
-            before = self.judge(message.sample, user)
-            earlier = self.store.journal.get(message.id, user)
-            if earlier:
-                self._remove(models, earlier)
-                self._live.save(models)
-            return Correction(message.id, bool(earlier), before, self.judge(message.sample, user))
+        """Take a label back: nearly at once, and without a trace at the next `retrain`.
 
-    def forget_all(self, user: str | None, since: float = 0.0, progress: Progress = iter) -> int:
-        """Take back a user's labels, or (None) everybody's, and rebuild the models without them."""
-        with self._live.editing() as models:
-            removed = self.store.journal.remove_all(user, since)
-            # A personal model outlives labels that have expired.
-            if removed or (user and not since and self.store.weights.personal(user)):
-                self._live.rebuild(models.shared.recipe, progress)
+        Where the owner gave none, those that were inferred on the message go.
+        """
+        message, journal = self.with_delivery(message), self.store.journal
+        with self.repository.editing() as draft:
+            before, own = self.judge(message.sample, user), journal.get(message.id, user)
+            entries = [own] if own else [] if user else journal.inferred_on(message.id)
+            for entry in entries:
+                draft.take_back(entry)
+        return Correction(message.id, bool(entries), before, self.judge(message.sample, user))
+
+    def forget_all(
+        self,
+        user: str | None,
+        since: float = 0.0,
+        progress: Progress = iter,
+        origins: Collection[str] = GIVEN + INFERRED,
+    ) -> int:
+        """Take back a user's labels, or (None) everybody's, and rebuild the model without them."""
+        removed = 0
+
+        def remove() -> bool:
+            nonlocal removed
+            removed = self.store.journal.remove_all(user, since, origins)
+            # The model may hold a trace of a user whose labels have all expired.
+            is_known = not since and user in self.repository.draft().model.standings.users
+            return bool(removed or is_known)
+
+        self.repository.rebuild(None, progress, after=remove)
         return removed
 
     def train(
@@ -182,43 +246,29 @@ class SpamFilter:
 
         `progress` follows the rebuild with which some trainings end.
         """
-        # On models of its own, since they run ahead of the store between commits.
-        ahead = LiveModels(self.store, lambda: self.settings)
+        ahead = self._new_repository()
         training = train(self.store, ahead, labelled, user, processes, progress)
-        self._live.adopt(ahead)
+        self.repository.adopt(ahead)
         return training
 
     def retrain(self, progress: Progress = iter, processes: int = 1) -> None:
-        """Rebuild the spam models from the journal, with today's settings."""
-        recipe = self._live.configured_recipe()
+        """Rebuild the spam model from the journal, with today's settings."""
+        recipe = self.repository.configured_recipe()
         with self.store.transaction():
             self.store.journal.expire(self.settings.max_labels)
-        self._live.rebuild(recipe, progress, processes)
+        self.repository.rebuild(recipe, progress, processes)
 
     def expire(self) -> None:
-        self.store.decisions.expire(time.time() - self.settings.decision_days * 86400)
+        before = time.time() - self.settings.decision_days * 86400
+        self.store.decisions.expire(before)
+        self.store.journal.remove_inferred_before(before)
         correspondents.expire(self.store.correspondents, self.settings)
 
     def status(self) -> dict[str, Any]:
-        journal = self.store.journal
-        with self._live.lock:
-            shared = self._live.current().shared
-        counts = journal.counts()
-        return {
-            "labels": {label: counts[BULK, label] + counts[CORRECTION, label] for label in LABELS},
-            "corrections": sum(counts[CORRECTION, label] for label in LABELS),
-            "expired": journal.expired(),
-            "mature": shared.is_mature,
-            "last_correction_at": journal.last_correction_at(),
-            "users": len(self.store.weights.personal_owners()),
-            "recipe": {"learner": shared.recipe.learner, "features": shared.recipe.features},
-            "needs_retrain": shared.recipe != self._live.configured_recipe(),
-        }
+        return status_of(self.store.journal, self.repository, self._settler, self.settings)
 
     def _stored(self, message_id: str) -> Sample | None:
         return self.store.decisions.sample(message_id) or self.store.journal.sample(message_id)
 
-    def _remove(self, models: SpamModels, entry: Entry) -> None:
-        self.store.journal.remove(entry.id, entry.owner)
-        with self._live.lock:
-            models.take_back(entry)
+    def _new_repository(self) -> Repository:
+        return Repository(self.store, lambda: self.settings, self._tuning)

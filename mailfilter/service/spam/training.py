@@ -14,11 +14,11 @@ from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import Features, FeatureTable
 from mailfilter.service.spam.bulk import LEARNING, work_through
-from mailfilter.service.spam.labels import is_learnable
-from mailfilter.service.spam.live_models import LiveModels
-from mailfilter.service.spam.mixing import mix_classes
+from mailfilter.service.spam.draft import new_entry
+from mailfilter.service.spam.learnable import is_learnable
 from mailfilter.service.spam.relearning import Progress
-from mailfilter.store.journal import BULK, CORRECTION, Entry
+from mailfilter.service.spam.repository import Repository
+from mailfilter.store.journal import BULK, CORRECTION, GIVEN, Entry
 from mailfilter.store.records import stored_sample
 from mailfilter.store.store import Store
 
@@ -44,15 +44,15 @@ def check_label(label: str) -> str:
 
 def train(
     store: Store,
-    live: LiveModels,
+    repository: Repository,
     labelled: Iterable[Labelled],
     user: str,
     processes: int,
     progress: Progress,
 ) -> Training:
-    """`live` must be this call's own."""
-    batch = _Batch(store, live, user)
-    recipe = batch.models.shared.recipe
+    """`repository` must be this call's own."""
+    batch = _Batch(store, repository, user)
+    recipe = batch.recipe
     totals: Counter[str] = Counter()
 
     def prepare(raws: list[Raw]) -> tuple[list[str], list[bytes], FeatureTable]:
@@ -64,9 +64,9 @@ def train(
     mail = ((check_label(label), raw) for label, _, raw in labelled)
     for labels, (keys, stored, table) in work_through(prepare, mail, processes, LEARNING):
         # Somebody may have retrained with other features meanwhile.
-        rows = table.rows() if batch.models.shared.recipe == recipe else repeat(None)
+        rows = table.rows() if batch.recipe == recipe else repeat(None)
         offered = [
-            (Entry(key, user, label, BULK, time.time(), [], view), features)
+            (new_entry(key, user, label, BULK, time.time(), view), features)
             for key, label, view, features in zip(keys, labels, stored, rows, strict=False)
             if key
         ]
@@ -74,12 +74,11 @@ def train(
         batch.take(offered)
         if batch.is_due:
             totals += batch.commit()
-            batch = _Batch(store, live, user)
+            batch = _Batch(store, repository, user)
     totals += batch.commit()
-    learned = totals["spam"] + totals["ham"]
-    mixed = mix_classes(store, live, user, learned + totals["known"], progress, processes)
-    if not mixed and learned and (shared := live.caught_up().shared).is_batch:
-        live.rebuild(shared.recipe, progress, processes)
+    is_unsolved = (totals["spam"] or totals["ham"]) and repository.draft().model.shared.is_batch
+    if not repository.mix_if_due(totals.total(), progress, processes) and is_unsolved:
+        repository.rebuild(None, progress, processes)
     return Training(**totals)
 
 
@@ -94,13 +93,12 @@ class _Batch:
     If another writer got in first, the commit learns the batch again on top of that change.
     """
 
-    def __init__(self, store: Store, live: LiveModels, user: str) -> None:
-        self._store, self._live, self._user = store, live, user
-        self.models = live.caught_up()
+    def __init__(self, store: Store, repository: Repository, user: str) -> None:
+        self._store, self._repository, self._user = store, repository, user
+        self._draft = repository.draft()
+        self.recipe = self._draft.model.recipe
         self._deadline = time.monotonic() + _BATCH_SECONDS
         self._offered: list[Entry] = []
-        self._learned: dict[str, Entry] = {}
-        self._replaced: list[Entry] = []
         self._totals: Counter[str] = Counter()
 
     @property
@@ -108,13 +106,18 @@ class _Batch:
         return len(self._offered) >= _BATCH_LABELS or time.monotonic() > self._deadline
 
     def take(self, offered: Sequence[tuple[Entry, Features | None]]) -> None:
-        journal = self._store.journal
-        stored = journal.labels_of([entry.id for entry, _ in offered], self._user)
+        journal, user = self._store.journal, self._user
+        stored = journal.labels_on([entry.id for entry, _ in offered])
         for entry, features in offered:
             self._offered.append(entry)
-            earlier = self._learned.get(entry.id)
-            if not earlier and entry.id in stored:
-                earlier = journal.get(entry.id, self._user)
+            earlier, labels = self._draft.added.get((entry.id, user)), stored.get(entry.id)
+            if labels and not earlier:
+                label, origin = labels.get(user, ("", ""))
+                if label == entry.label and origin in GIVEN:
+                    self._totals["known"] += 1
+                    continue
+                self._draft.displace_inferred(journal.inferred_on(entry.id), entry)
+                earlier = journal.get(entry.id, user) if origin in GIVEN else None
             self._learn(entry, features, earlier)
 
     def _learn(self, entry: Entry, features: Features | None, earlier: Entry | None) -> None:
@@ -122,30 +125,20 @@ class _Batch:
             self._totals["known" if earlier.label == entry.label else "corrected"] += 1
             return
         if earlier:
-            self.models.take_back(earlier)
-            self._replaced.append(earlier)
+            self._totals[earlier.label] -= (entry.id, self._user) in self._draft.added
             self._totals["relabelled"] += 1
-            if self._learned.pop(entry.id, None):
-                self._totals[earlier.label] -= 1
-        features = features or self.models.shared.recipe.extract(entry.sample.view)
-        entry.effect[:] = self.models.teach(entry, features, self._live.settings())
-        self._learned[entry.id] = entry
+            self._draft.take_back(earlier)
+        self._draft.add(entry, features)
         self._totals[entry.label] += 1
 
     def commit(self) -> Counter[str]:
-        if not self._learned:
+        if not self._draft.added:
             return self._totals
-        journal = self._store.journal
         with self._store.transaction():
-            if self._live.is_behind():
-                self._live.discard()
-                again = _Batch(self._store, self._live, self._user)
+            if not self._repository.commit(self._draft):
+                again = _Batch(self._store, self._repository, self._user)
                 for entry in self._offered:
                     again.take([(entry, None)])
                 return again.commit()
-            for entry in self._replaced:
-                journal.remove(entry.id, entry.owner)
-            journal.append(self._learned.values())
-            self._totals["expired"] = journal.expire(self._live.settings().max_labels)
-            self._live.save(self.models)
+            self._totals["expired"] = self._draft.expired
         return self._totals

@@ -1,8 +1,8 @@
 """Load, or else compile, all the machine code that judging and correcting use."""
 
 from mailfilter.mail.reader import read
+from mailfilter.models.spam.memory import Memory, mark_of
 from mailfilter.models.spam.model import Lesson, SpamModel
-from mailfilter.models.spam.personal import PersonalModel
 from mailfilter.models.spam.recipe import Recipe
 
 _MESSAGE = (
@@ -13,10 +13,11 @@ _MESSAGE = (
 
 def warm_up(recipe: Recipe) -> None:
     """On a scratch model, so that neither the first message nor the first correction waits."""
-    model, personal = SpamModel(recipe), PersonalModel()
-    lesson = Lesson("", recipe.extract(read(_MESSAGE).view), 1)
-    for _ in range(2):  # nothing is learned from the first, while all features are equally new
-        model.learn(lesson._replace(y=-1))
-        personal.learn(model, lesson)
+    model, sample = SpamModel(recipe), read(_MESSAGE).sample
+    lesson = Lesson("", recipe.extract(sample.view), 1)
+    for y in (-1, -1, 1):  # nothing is learned from the first, while all features are equally new
+        model.learn(lesson._replace(y=y))
+    model.score(lesson.features)
+    Memory(1).recall(mark_of(sample, ""), 1.0)
     model.move(lesson.features, 1.0)
     model.columns[0].put_block(0, *model.columns[0].block(0, 8))

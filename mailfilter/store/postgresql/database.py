@@ -113,7 +113,7 @@ class Postgresql(Database):
             yield
 
     def scrub(self) -> None:
-        tables = "labels, examples, decisions, decision_keys, decision_views, personal_models"
+        tables = "labels, examples, decisions, decision_keys, decision_views, model_pieces"
         self._read(lambda connection: connection.execute(f"VACUUM {tables}"))
 
     def backup(self, target: Path) -> None:
