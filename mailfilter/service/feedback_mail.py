@@ -3,6 +3,7 @@
 The caller must have the MTA's word for the user's login: a sender's address proves nothing.
 """
 
+from mailfilter.mail.inputs.report_safe import unwrapped
 from mailfilter.mail.reader import attached_messages, read
 from mailfilter.mail.stamp import Raw
 from mailfilter.service.spam.spamfilter import SpamFilter
@@ -26,5 +27,5 @@ def learn_forwarded(spam_filter: SpamFilter, raw: Raw, label: str, user: str) ->
     """
     originals = attached_messages(raw)
     for original in originals:
-        spam_filter.correct(read(original), label, user)
+        spam_filter.correct(read(unwrapped(original)), label, user)
     return len(originals)

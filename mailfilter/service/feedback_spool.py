@@ -22,6 +22,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from mailfilter.errors import InputError, StoreError
 from mailfilter.mail.gtube import is_gtube
+from mailfilter.mail.inputs.report_safe import unwrapped
 from mailfilter.mail.reader import read
 from mailfilter.service.uploads import UPLOAD_LABELS, learn_upload
 from mailfilter.service.users import user_of, vouched_user
@@ -204,7 +205,7 @@ def _learn(spam_filter: SpamFilter, lesson: _Lesson, raw: bytes) -> bool:
             return learn_upload(spam_filter, raw, UPLOAD_LABELS[lesson.label], lesson.user)
         if lesson.label not in ("spam", "ham"):
             raise InputError("its label is neither spam nor ham")
-        spam_filter.correct(read(raw), lesson.label, lesson.user)
+        spam_filter.correct(read(unwrapped(raw)), lesson.label, lesson.user)
         return True
     # Imported here, as it brings SciPy, which a site without categories need not load.
     from mailfilter.service.categories import give_feedback

@@ -11,7 +11,10 @@ from mailfilter.evaluation.spam.old_filters import read_stamps
 from mailfilter.mail.inputs.document_sources import read_documents, read_examples
 from mailfilter.mail.inputs.sources import read_source
 from mailfilter.mail.reader import read
+from mailfilter.service.feedback_mail import learn_forwarded
+from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.settings import Settings
+from mailfilter.store.store import Store
 from tests.support.command import run, run_json
 from tests.support.mails import message
 
@@ -207,6 +210,13 @@ def test_training_learns_the_original_inside_spamassassins_report(tmp_path, db, 
     (item,) = read_source(str(file))
     assert read(item.raw).view.headers == read(ORIGINAL).view.headers
     assert read_stamps(item.raw)["X-Spam-Flag"].verdict == "spam"
+
+
+def test_a_forwarded_report_teaches_its_original(db):
+    note = b"Content-Type: message/rfc822\n\n" + WRAPPER
+    with Store(str(db[1])) as store:
+        assert learn_forwarded(spam := SpamFilter(store, Settings()), note, "spam", "ann") == 1
+        assert spam.label_of(read(ORIGINAL).id, "ann") == "spam"
 
 
 def test_mail_that_arrives_as_a_report_gains_nothing_by_it(tmp_path, db):

@@ -5,6 +5,7 @@ import os
 import pytest
 
 from mailfilter.errors import InputError
+from mailfilter.mail.inputs import accounts
 from mailfilter.mail.inputs.folders import FolderRoles
 from mailfilter.mail.inputs.mailbox import read_mailbox
 from mailfilter.settings import Settings
@@ -165,11 +166,23 @@ def test_mboxes_and_maildirs_without_an_inbox_at_the_top_are_accounts_too(tmp_pa
     assert taught(tmp_path)[0] == names
 
 
+def test_the_systems_mail_folder_holds_inboxes(tmp_path, monkeypatch):
+    monkeypatch.setattr(accounts, "_INBOX_FOLDERS", [tmp_path])
+    for name in ("ann", "bob"):
+        (tmp_path / name).write_bytes(b"From a Mon Jan  4 10:00:00 2027\nTo: b\n\ntext\n")
+    (tmp_path / "ann.lock").write_text("0")
+    assert taught(tmp_path)[0] == {"ann": "ham", "bob": "ham"}
+    assert taught(tmp_path / "ann") == ({"ann": "ham"}, ["INBOX: ham"])
+
+
 def test_what_is_no_maildir_is_refused(tmp_path):
     with pytest.raises(InputError, match="not a Maildir"):
         taught(tmp_path)
     with pytest.raises(InputError, match="no such folder"):
         taught(tmp_path / "missing")
+    (tmp_path / "takeout.zip").write_bytes(b"PK\x03\x04")
+    with pytest.raises(InputError, match="unpack it"):
+        taught(tmp_path / "takeout.zip")
 
 
 def test_train_prints_the_mapping_and_is_safe_to_repeat(tmp_path):

@@ -18,10 +18,12 @@ from mailfilter.mail.inputs.listing import (
     listed,
     maildir_parts,
 )
+from mailfilter.mail.inputs.mbox import first_message
 from mailfilter.mail.inputs.packing import DBOX
 from mailfilter.mail.inputs.takeout import is_takeout
 
 _MAX_DEPTH = 8  # enough for /home/USER/snap/thunderbird/common/.thunderbird/PROFILE/Mail/ACCOUNT
+_INBOX_FOLDERS = (Path("/var/mail"), Path("/var/spool/mail"))  # an mbox for each user
 _MAILDIR_NAMES = ("Maildir", ".maildir", ".Maildir")
 _HIDDEN_STORES = (".thunderbird", ".icedove", ".mail", ".Mail")
 _SUFFIXES = re.compile(r"(?:\.(?:mbox|mbx|sbd))?(?:\.(?:gz|bz2|xz|zst))?$", re.IGNORECASE)
@@ -40,7 +42,7 @@ def find_accounts(root: Path, announce: Callable[[str], None]) -> list[Path]:
         raise InputError(f"{root}: no such folder or file")
     if not root.is_dir():
         is_known = is_usual_name(bare_name(root.name)) or Path(f"{root}.msf").exists()
-        return [root] if is_known or is_takeout(root) else []
+        return [root] if is_known or _is_account_file(root) else []
     return list({place.resolve(): place for place in _search(root, announce, 0)}.values())
 
 
@@ -50,7 +52,8 @@ def account_folders(account: Path) -> list[Folder]:
     parents = takewhile(lambda parent: parent.suffix == ".sbd", place.parents)
     name = tuple(parent.stem for parent in parents)[::-1]
     if place.is_file():
-        return [Folder((*name, bare_name(account.name)), account)]
+        own_name = "INBOX" if place.parent in _INBOX_FOLDERS else bare_name(account.name)
+        return [Folder((*name, own_name), account)]
     if _is_dbox(account):
         raise InputError(f"{account}: {DBOX}")
     is_subfolder = _holds_mail(place.parent) or Path(f"{place}.msf").exists()
@@ -77,7 +80,8 @@ def dovecot_special_uses() -> dict[FolderPath, list[str]]:
 
 def _search(folder: Path, announce: Callable[[str], None], depth: int) -> Iterator[Path]:
     entries = listed(folder)
-    if _is_account(folder, entries):
+    holds_inboxes = folder.resolve() in _INBOX_FOLDERS
+    if not holds_inboxes and _is_account(folder, entries):
         yield folder
         return
     for entry in entries:
@@ -88,10 +92,16 @@ def _search(folder: Path, announce: Callable[[str], None], depth: int) -> Iterat
             elif entry.is_dir(follow_symlinks=False):
                 if depth < _MAX_DEPTH and not is_hidden:
                     yield from _search(Path(entry.path), announce, depth + 1)
-            elif ".mbox" in entry.name and is_takeout(Path(entry.path)):
+            elif (holds_inboxes or ".mbox" in entry.name) and _is_account_file(Path(entry.path)):
                 yield Path(entry.path)
         except PermissionError as error:
             announce(f"{entry.path}: skipped ({error.strerror})")
+
+
+def _is_account_file(path: Path) -> bool:
+    if path.resolve().parent in _INBOX_FOLDERS:
+        return path.is_file() and first_message(path) is not None
+    return is_takeout(path)
 
 
 def _is_account(folder: Path, entries: list[Entry]) -> bool:

@@ -30,14 +30,12 @@ def listed(folder: str | Path) -> list[Entry]:
     with os.scandir(folder) as listing:
         entries = sorted(listing, key=attrgetter("name"))
     names = {entry.name for entry in entries}
-    if "prefs.js" in names or ("Mail" in names and "ImapMail" in names):  # a profile
+    if names & {"prefs.js", "times.json"} or names >= {"Mail", "ImapMail"}:  # a profile
         return [entry for entry in entries if entry.name in ("Mail", "ImapMail")]
     if "profiles.ini" in names:
         others = ("Crash Reports", "Pending Pings", "Profile Groups")
         return [entry for entry in entries if entry.is_dir() and entry.name not in others]
-    if "times.json" in names or "feeds.json" in names:  # a profile never used, or news feeds
-        return []
-    return entries
+    return [] if "feeds.json" in names else entries
 
 
 def is_thunderbirds(entries: list[Entry]) -> bool:

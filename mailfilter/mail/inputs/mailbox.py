@@ -41,6 +41,8 @@ def read_mailbox(
     """
     root = Path(path)
     if not (accounts := find_accounts(root, announce)):
+        if root.is_file():
+            next(stored_mail(path), None)  # it names an archive, or whatever else cannot be read
         raise InputError(
             f"{root}: not a Maildir, Thunderbird profile or Gmail export, nor a folder that holds"
             " any; --spam and --ham read other mail"

@@ -51,9 +51,9 @@ def _agreeing(
         labels = gmail_labels(raw)
         if labels is not None and role_by_labels(labels, roles).label != label:
             # A message by itself, or an export of one label, is what somebody has picked out.
-            mbox, is_one_of_many, _ = source.rpartition("#")
+            mbox, _, number = source.rpartition("#")
             exported = bare_name(Path(mbox).name)
-            if is_one_of_many and exported not in map("-".join, labels):
+            if mbox and number.isdigit() and exported not in map("-".join, labels):
                 left_out[f"not {label} by Gmail's labels"] += 1
                 continue
         yield Item(source, unwrapped(raw))
