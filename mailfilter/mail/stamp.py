@@ -20,6 +20,7 @@ _FIELD_END = re.compile(rb"\n(?![ \t])")
 _CANDIDATE_OR_END = re.compile(rb"\n(?=[xX]-[mMsS]|[aA][uU]|\r?\n)")
 _BOM = b"\xef\xbb\xbf"
 _CHUNK = 1 << 18
+_MOST_RESULTS = 100  # any more are removed unread, or a flood of them would hold up other mail
 
 
 def reserved_among(names: bytes) -> list[bytes]:
@@ -64,14 +65,18 @@ def has_from_line(raw: Raw) -> bool:
 
 
 def _reserved_fields(raw: Raw, line: int, checker: str) -> Iterator[tuple[int, int]]:
+    results_read = 0
     # Up to the empty line, not the first malformed one: Sieve reads that far.
     while raw[line : line + 1] != b"\n" and raw[line : line + 2] != b"\r\n":
         results = _RESULTS_FIELD.match(raw, line) if checker else None
         if results or _RESERVED_FIELD.match(raw, line):
             field_end = _FIELD_END.search(raw, line)
             start, line = line, field_end.end() if field_end else len(raw)
-            if not results or may_be_from(checker, raw[results.end() : min(line, start + _CHUNK)]):
-                yield start, line
+            if results and (results_read := results_read + 1) <= _MOST_RESULTS:
+                value = raw[results.end() : min(line, start + _CHUNK)]
+                if not may_be_from(checker, value):
+                    continue
+            yield start, line
         elif candidate := _CANDIDATE_OR_END.search(raw, line):
             line = candidate.end()
         else:

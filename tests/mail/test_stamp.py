@@ -47,3 +47,8 @@ def test_results_in_our_name_go_however_it_is_spelled(start, is_ours):
     raw = b"A: b\n" + field + b"\n" + field
     assert b"".join(stamp(raw, [], "mx.test")) == raw.replace(field, b"", is_ours)
     assert b"".join(stamp(raw, [])) == raw
+
+
+def test_a_flood_of_results_is_cut_short():
+    field = b"Authentication-Results: other.example; none\n"
+    assert b"".join(stamp(field * 500 + b"A: b\n\n", [], "mx.test")) == field * 100 + b"A: b\n\n"

@@ -3,6 +3,7 @@
 import asyncio
 import base64
 import re
+from concurrent.futures import ThreadPoolExecutor
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -27,6 +28,8 @@ _INLINE_BYTES = 128 << 10
 _PADDING = re.compile(rb"\s{100}")  # on which dkimpy's patterns take quadratic time
 _LINE_END = re.compile(rb"\r?\n")
 _SELECTOR = re.compile(r"[\w.-]{1,200}", re.ASCII)
+# For large mail. Not the loop's own pool, which corrections can fill while they wait.
+_threads = ThreadPoolExecutor(2, "dkim")
 
 
 class Signature(NamedTuple):
@@ -85,7 +88,11 @@ async def _check(lookups: Lookups, raw: Raw, header: RawHeader, claim: _Claim) -
         if len(raw) <= _INLINE_BYTES:
             holds, covers_body = _verify(raw, header, claim, key)
         else:
-            holds, covers_body = await asyncio.to_thread(_verify, raw, header, claim, key)
+            async with asyncio.timeout_at(lookups.deadline):
+                job = _threads.submit(_verify, raw, header, claim, key)
+                holds, covers_body = await asyncio.wrap_future(job)
+    except TimeoutError:
+        return signature._replace(result="temperror")
     except Exception:  # no key, or one that dkimpy or we cannot use
         return signature
     return signature._replace(result="pass" if holds else "fail", covers_body=covers_body)

@@ -74,12 +74,12 @@ class Lookups:
 
     def __init__(self, resolver: Resolver, seconds: float) -> None:
         self._resolver = resolver
-        self._deadline = asyncio.get_running_loop().time() + seconds
+        self.deadline = asyncio.get_running_loop().time() + seconds  # by the loop's clock
         self.had_fault = False
 
     async def ask(self, name: str, kind: str) -> Records:
         try:
-            return await self._resolver.ask(name, kind, self._deadline)
+            return await self._resolver.ask(name, kind, self.deadline)
         except DnsFault:
             self.had_fault = True
             raise
