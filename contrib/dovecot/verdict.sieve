@@ -5,22 +5,21 @@ require ["editheader", "variables", "vnd.dovecot.execute"];
 if header :matches "X-Mailfilter-Action" "*" {
   set "action" "${1}";
 }
+if header :matches "X-Mailfilter-Verdict" "*" {
+  set "stamped" "${1}";
+}
 if header :matches "X-Mailfilter-Id" "*" {
   # A test, so that with the daemon down or slow the message keeps the verdict that it has.
-  if execute :output "answer" "mailfilter-verdict" ["${1}", "${action}"] {
+  if execute :output "answer" "mailfilter-verdict" ["${1}", "${stamped}", "${action}"] {
     if string :matches "${answer}" "*|*" {
-      set "verdict" "${1}";
-      set "status" "${2}";
-      if not header :is "X-Mailfilter-Verdict" "${verdict}" {
-        deleteheader "X-Mailfilter-Verdict";
-        deleteheader "X-Spam-Status";
-        deleteheader "X-Spam-Flag";
-        if string :is "${verdict}" "spam" {
-          addheader "X-Spam-Flag" "YES";
-        }
-        addheader "X-Spam-Status" "${status}";
-        addheader "X-Mailfilter-Verdict" "${verdict}";
+      deleteheader "X-Mailfilter-Verdict";
+      deleteheader "X-Spam-Status";
+      deleteheader "X-Spam-Flag";
+      if string :is "${1}" "spam" {
+        addheader "X-Spam-Flag" "YES";
       }
+      addheader "X-Spam-Status" "${2}";
+      addheader "X-Mailfilter-Verdict" "${1}";
     }
   }
 }

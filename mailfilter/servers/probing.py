@@ -30,7 +30,7 @@ _HANDSHAKES = {
     "lmtp": (b"", b"220"),
     "milter": (_MILTER_OFFER, b"\0\0\0\x0dO"),
     "spamd": (b"PING SPAMC/1.5\r\n\r\n", b"SPAMD/"),
-    "sieve": (b"\0\0\0", b""),
+    "sieve": (b"\0\0\0\0", b""),
     "web": (_HTTP_REQUEST, b"HTTP/"),
     "metrics": (_HTTP_REQUEST, b"HTTP/"),
 }

@@ -1,6 +1,6 @@
 """Tell Dovecot's Sieve, at delivery, one user's own verdict on a message.
 
-contrib/dovecot/mailfilter-verdict sends the stamped id, the stamped action and the login, each
+contrib/dovecot/mailfilter-verdict sends the login and the stamped id, verdict and action, each
 ended by NUL. The answer is `VERDICT|X-SPAM-STATUS`, or nothing if the stamp should stand.
 
 Dovecot asks under the account that owns the mailbox, so every account may connect. As in the
@@ -14,11 +14,12 @@ import struct
 from mailfilter.errors import SettingsError
 from mailfilter.servers.conversation import Conversation
 from mailfilter.servers.listening import Gate, Listener
-from mailfilter.service.scanning.delivery import verdict_at_delivery
+from mailfilter.service.scanning.delivery import Stamp, verdict_at_delivery
 from mailfilter.service.scanning.headers import spam_status
 from mailfilter.service.scanning.scanner import Scanner
 from mailfilter.service.users import vouched_user
 
+_WORDS = 1 + len(Stamp._fields)
 _MAX_QUESTION_BYTES = 1024
 _PATIENCE_SECONDS = 2
 _CREDENTIALS = struct.Struct("iII")  # process, user and group
@@ -42,15 +43,15 @@ class Sieve(Conversation):
         self._question += data
         if len(self._question) > _MAX_QUESTION_BYTES:
             self.drop("its question is too long")
-        elif self._question.count(0) >= 3:
+        elif self._question.count(0) >= _WORDS:
             self.transport.pause_reading()
-            self.begin(self._answer(*self._question.decode(errors="replace").split("\0")[:3]))
+            login, *stamp = self._question.decode(errors="replace").split("\0")[:_WORDS]
+            self.begin(self._answer(login, Stamp(*stamp)))
 
-    async def _answer(self, message_id: str, action: str, login: str) -> None:
+    async def _answer(self, login: str, stamp: Stamp) -> None:
         try:
             user = vouched_user(login, self._account(), self.scanner.settings)
-            is_held = action == "hold"
-            if user and (own := await verdict_at_delivery(self.scanner, message_id, user, is_held)):
+            if user and (own := await verdict_at_delivery(self.scanner, stamp, user)):
                 self.write(f"{own.name}|{spam_status(*own)}".encode())
         except Exception as error:
             _log.warning("a message keeps its verdict at delivery: %r", str(error))

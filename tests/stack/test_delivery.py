@@ -84,11 +84,28 @@ def test_mail_to_one_user_is_recorded_once(site):
     assert decisions(site, first, 1) == [("milter", "ham")]
 
 
+def test_one_recipients_verdict_does_not_rub_off_on_another(site):
+    raw = message("spam", 211)
+    site.command("rules", "deny", "127.0.0.2", "--user", SALES)
+    try:
+        good = message("ham", 211)
+        site.send(good, [SALES])
+        assert copy_of(site, good, ALICE)[0] == "Junk"
+        assert site.arrival(good, BOB)[0] == "INBOX"
+    finally:
+        site.command("rules", "remove", "127.0.0.2", "--user", SALES)
+    site.command("feedback", "ham", "-", "--user", BOB, stdin=raw)
+    for user in (ALICE, BOB):
+        site.send(raw, [user])
+    assert [copy_of(site, raw, user)[0] for user in (ALICE, BOB)] == ["Junk", "INBOX"]
+    assert decisions(site, raw, 2) == [("milter", "ham"), ("milter", "spam")]
+
+
 def test_an_account_hears_only_its_own_verdict(site):
     identity = site.arrival(message("spam", 203), ALICE)[1]["X-Mailfilter-Id"]
 
     def answer(account, user, message_id=identity):
-        hook = [site.path("/usr/local/lib/mailfilter/mailfilter-verdict"), message_id]
+        hook = [site.path("/usr/local/lib/mailfilter/mailfilter-verdict"), message_id, "unsure"]
         return run_as(account, hook, env={"USER": user}, capture_output=True).stdout
 
     assert answer("mail", ALICE).startswith(b"spam|Yes, ")

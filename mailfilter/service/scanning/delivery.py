@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mailfilter.mail.reader import Message
 from mailfilter.mail.sample import Sample
-from mailfilter.service.scanning.decision import Decision, Envelope
+from mailfilter.service.scanning.decision import Envelope
 from mailfilter.service.scanning.scanner import Scanner
 from mailfilter.store.decisions import AT_DELIVERY, DecisionRow
 
@@ -19,7 +19,18 @@ from mailfilter.store.decisions import AT_DELIVERY, DecisionRow
 _PAUSES_FOR_A_RECORD = (0, 0.03, 0.05, 0.1, 0.3, 0.6)
 # The proxy can only ask for a hold. Mail that nobody held is delivered sooner than this.
 _SECONDS_UNHELD = 3.0
+# One message may come in a transaction for each recipient, all within this time.
+_SECONDS_APART = 60.0
+_SET_FOR_AN_ADDRESS = ("allow rule", "deny rule", "trap address")
 _HAM_POINTS = -100.0
+
+
+class Stamp(NamedTuple):
+    """What our headers on the message say."""
+
+    id: str
+    verdict: str
+    action: str
 
 
 class Verdict(NamedTuple):
@@ -33,37 +44,36 @@ class _Scan(NamedTuple):
     told: DecisionRow | None  # the last decision for this user
 
 
-async def verdict_at_delivery(
-    scanner: Scanner, message_id: str, user: str, is_marked_held: bool
-) -> Verdict | None:
-    """None means that the message keeps the verdict that it was stamped with."""
+async def verdict_at_delivery(scanner: Scanner, stamp: Stamp, user: str) -> Verdict | None:
+    """None means that the stamp stands."""
     if scanner.settings.shadow:
         return None
-    scan = await _find_scan(scanner, message_id, user)
-    if not scan:
+    if not (scan := await _find_scan(scanner, stamp.id, user)):
         # A hold can outlast the record. Behind Postfix's queue, LMTP has nowhere to hold mail.
-        return Verdict("ham", _HAM_POINTS) if is_marked_held and not scanner.settings.lmtp else None
-    row = scan.row
+        was_held = stamp.action == "hold" and not scanner.settings.lmtp
+        return Verdict("ham", _HAM_POINTS) if was_held else None
+    row, sample, told = scan
+    if told and told.position != AT_DELIVERY and row.at - told.at < _SECONDS_APART:
+        row = told
     envelope = Envelope(AT_DELIVERY, row.sender, (user,), row.client, queue_id=row.queue_id)
-    message = Message(message_id, *scan.sample)
+    message = Message(stamp.id, *sample)
     decision = await asyncio.to_thread(scanner.pipeline.decide, message, envelope, user)
-    decision = _in_view_of_the_scan(decision, row, is_marked_held)
-    told = scan.told
+    decision.action = "deliver"  # it is too late to hold
+    if stamp.action == "hold" and _was_held(row):
+        decision = replace(decision, verdict="ham", points=_HAM_POINTS, reason="released from hold")
+    elif decision.reason.startswith("fault"):
+        return None
+    elif not decision.override and _was_ruled_for_alias(row, stamp, user):
+        decision = replace(decision, verdict=stamp.verdict, reason=row.reason)
     if not told or told.verdict != decision.verdict or told.at < row.at:
         scanner.conclude(decision, envelope)
-    return Verdict(decision.verdict, decision.points)
+    return Verdict(decision.verdict, decision.points) if decision.verdict != stamp.verdict else None
 
 
-def _in_view_of_the_scan(decision: Decision, scan: DecisionRow, is_marked_held: bool) -> Decision:
-    decision = replace(decision, action="deliver")  # it is too late to hold
-    if is_marked_held and _was_held(scan):
-        return replace(decision, verdict="ham", points=_HAM_POINTS, reason="released from hold")
-    # A rule for the alias, or for its domain, holds unless the user has one of their own.
-    ruled_for_alias = "override" in scan.findings and scan.owner != decision.user
-    if decision.reason.startswith("fault") or (ruled_for_alias and not decision.override):
-        points = -_HAM_POINTS if scan.verdict == "spam" else _HAM_POINTS
-        return replace(decision, verdict=scan.verdict, points=points, reason=scan.reason)
-    return decision
+def _was_ruled_for_alias(scan: DecisionRow, stamp: Stamp, user: str) -> bool:
+    """What the administrator set for an alias, or its domain, holds for the users behind it."""
+    kind = scan.findings.get("override", {}).get("kind", "")
+    return kind in _SET_FOR_AN_ADDRESS and scan.owner != user and scan.verdict == stamp.verdict
 
 
 def _was_held(scan: DecisionRow) -> bool:
