@@ -2,10 +2,9 @@
 
     python -m benchmarks.senders INDEX [--rounds N]
 
-The odd lines of the index are signed with a 2,048-bit key and sent by many clients, with a
-connection for each message. Every sender passes SPF, by way of an include, DKIM and DMARC, and
-its client has a reverse name. Either each message has a domain and a client of its own, so that
-nothing is cached, or all have the same. CPU is the daemon's alone. Linux only.
+Odd lines of the index are signed with a 2,048-bit key and sent by many clients, with a connection
+for each message. Each has a domain and a client of its own, which pass SPF by way of an include,
+DKIM and DMARC, and have a reverse name. CPU is the daemon's alone. Linux only.
 """
 
 import asyncio
@@ -30,13 +29,12 @@ from tests.support.load import Sender, as_sent, on_the_wire
 from tests.support.milter import Mta, steps_of
 from tests.support.signing import Key
 
-CLIENTS = 300
-# Whether the checks are on, the seconds by which each answer is late, and whether all is new.
-ROWS = {
-    "Checks off": (False, 0.0, True),
-    "Checks on, answers cached": (True, 0.0, False),
-    "Checks on, nothing cached": (True, 0.0, True),
-    "Checks on, nothing cached, every answer 200 ms late": (True, 0.2, True),
+MESSAGES, CLIENTS = 1500, 300
+# The seconds by which each answer is late, and whether the cache is emptied first.
+WITH_CHECKS = {
+    "On, nothing cached": (0.0, True),
+    "On, all cached": (0.0, False),
+    "On, nothing cached, every answer 200 ms late": (0.2, True),
 }
 
 
@@ -46,10 +44,13 @@ class Mail(NamedTuple):
     raw: bytes
 
 
+Send = Callable[[Daemon, Sequence[Mail]], None]
+
+
 def signed(number: int, message: peers.Message, key: Key) -> Mail:
     domain = f"sender{number}.example"
     header, _, body = as_sent(message.path.read_bytes()).partition(b"\r\n\r\n")
-    fields = re.findall(rb"(?m)^(?!From:)[!-9;-~]+:.*(?:\n[ \t].*)*\n", header + b"\r\n", re.I)
+    fields = re.findall(rb"(?mi)^(?!From:)[!-9;-~]+:.*(?:\n[ \t].*)*\n", header + b"\r\n")
     raw = b"From: a@%b\r\n%b\r\n%b" % (domain.encode(), b"".join(fields), body)
     return Mail(f"127.1.{number // 250}.{number % 250 + 1}", domain, key.sign(raw, domain))
 
@@ -91,36 +92,10 @@ def by_milter(daemon: Daemon, mails: Sequence[Mail]) -> None:
         list(clients.map(send, mails))
 
 
-def main() -> None:
-    messages, rounds = messages_and_rounds(__doc__)
-    key = Key(2048)
-    strangers = [signed(number, message, key) for number, message in enumerate(messages[1::2])]
-    regulars = [signed(0, message, key) for message in messages[1::2]]
-    with ExitStack() as stack:
-        db = trained_database(
-            Path(stack.enter_context(tempfile.TemporaryDirectory())), messages[::2]
-        )
-        server = stack.enter_context(NameServer("".join(records(mail, key) for mail in strangers)))
-        relay, sink = stack.enter_context(Relay(server)), stack.enter_context(smtp_sink())
-        print(f"| {len(strangers):,} messages, {CLIENTS} clients | Position |", end="")
-        print(" A second | A CPU-second | Proven | Peak MiB |\n|---|---|--:|--:|--:|--:|")
-        for name, (verifies, relay.delay, is_new) in ROWS.items():
-            with Daemon(
-                db, "listen", "milter", upstream=sink.args[-2], local_domains="example.test",
-                verify_senders=verifies, dns_servers=relay.address,
-            ) as daemon:  # fmt: skip
-                mails = strangers if is_new else regulars
-                for position, send in (("proxy", by_proxy), ("milter", by_milter)):
-                    runs = [timed(daemon, send, mails) for _ in range(rounds)]
-                    seconds, cpu = (len(mails) / min(times) for times in zip(*runs, strict=True))
-                    peak = resident_mib(daemon.workers()[0], "VmHWM")
-                    print(f"| {name} | {position} | {seconds:,.0f} | {cpu:,.0f} |", end="")
-                    print(f" {share_proven(db, len(mails)):.0%} | {peak:.0f} |")
-
-
-def timed(daemon: Daemon, send: Callable[..., None], mails: Sequence[Mail]) -> tuple[float, float]:
+def timed(daemon: Daemon, send: Send, mails: Sequence[Mail], afresh: bool) -> tuple[float, float]:
     """Seconds by the clock, and of CPU."""
-    daemon.reload()  # which empties the cache
+    if afresh:
+        daemon.reload()
     (worker,) = daemon.workers()
     cpu, started = peers.descendants()[worker], time.perf_counter()
     send(daemon, mails)
@@ -134,6 +109,36 @@ def share_proven(db: Path, latest: int) -> float:
     with Store(str(db)) as store:
         found = [store.decisions.sample(row.id) for row in store.decisions.search(limit=latest)]
     return sum(each.delivery.dkim == each.delivery.spf == "pass" for each in found) / latest
+
+
+def print_rows(
+    daemon: Daemon, relay: Relay, rows: dict, mails: Sequence[Mail], rounds: int
+) -> None:
+    for position, send in (("proxy", by_proxy), ("milter", by_milter)):
+        for name, (relay.delay, afresh) in rows.items():
+            runs = [timed(daemon, send, mails, afresh) for _ in range(rounds)]
+            rates = [f"{len(mails) / min(times):,.0f}" for times in zip(*runs, strict=True)]
+            proven = f"{share_proven(daemon.db, len(mails)):.0%}"
+            peak = f"{resident_mib(daemon.workers()[0], 'VmHWM'):.0f}"
+            print("|", " | ".join([name, position, *rates, proven, peak]), "|")
+
+
+def main() -> None:
+    messages, rounds = messages_and_rounds(__doc__)
+    key, messages = Key(2048), messages[: 2 * MESSAGES]
+    mails = [signed(number, message, key) for number, message in enumerate(messages[1::2])]
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+        db = trained_database(folder, messages[::2])
+        server = stack.enter_context(NameServer("".join(records(mail, key) for mail in mails)))
+        relay, sink = stack.enter_context(Relay(server)), stack.enter_context(smtp_sink())
+        settings = {"upstream": sink.args[-2], "local_domains": "example.test"}
+        settings["dns_servers"] = relay.address
+        print(f"| Checks, on {len(mails):,} messages from {CLIENTS} clients | Position |", end="")
+        print(" A second | A CPU-second | Proven | Peak MiB |\n|---|---|--:|--:|--:|--:|")
+        for verifies, rows in ((False, {"Off": (0.0, False)}), (True, WITH_CHECKS)):
+            with Daemon(db, "listen", "milter", verify_senders=verifies, **settings) as daemon:
+                print_rows(daemon, relay, rows, mails, rounds)
 
 
 if __name__ == "__main__":

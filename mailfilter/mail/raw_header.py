@@ -47,10 +47,9 @@ class RawHeader:
     def authors(self) -> tuple[str, ...]:
         """The lower-cased addresses in From."""
         found = (
-            address.lower()[-_MAX_ADDRESS:]
+            address
             for value in self.values("from")[:_MAX_AUTHORS]
-            for address in _addresses(value)[:_MAX_AUTHORS]
-            if "@" in address
+            for address in addresses_in(value)[:_MAX_AUTHORS]
         )
         return tuple(dict.fromkeys(found))
 
@@ -74,8 +73,10 @@ def message_ids(text: str) -> list[str]:
     return _MESSAGE_ID.findall(text)
 
 
-def _addresses(value: str) -> list[str]:
+def addresses_in(value: str) -> list[str]:
+    """Of a field such as From, in lower case."""
     try:
-        return [address for _, address in getaddresses([value[-_MAX_VALUE:]])]
+        found = getaddresses([value[-_MAX_VALUE:]])
     except RecursionError:  # the parser recurses into nested comments and groups
         return []
+    return [address.lower()[-_MAX_ADDRESS:] for _, address in found if "@" in address]

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from mailfilter.errors import SettingsError
 from mailfilter.features.delivery import evidence
 from mailfilter.mail.auth_results import read_report
-from mailfilter.mail.reader import read
+from mailfilter.mail.reader import Message, read
 from mailfilter.service.scanning.decision import Envelope
 from mailfilter.service.senders.body_hash import body_hash
 from tests.senders.world import ANN, EDWARDS_KEY, EVE, FRIENDLY, HOSTILE, KEY, NAMELESS, US, mail
@@ -121,6 +121,22 @@ def test_results_become_evidence_that_stays_with_the_label(site):
     site.scanner.spam_filter.correct(read(b"Delivered-To: a\r\n" + raw), "ham", ALICE)
     assert site.store.journal.sample(decision.id).delivery == decision.sample.delivery
     assert evidence(read(raw).delivery) == []
+
+
+def test_the_model_learns_a_proven_senders_history_and_nothing_from_its_absence(site):
+    spam_filter, other = site.scanner.spam_filter, "other@friend.example"
+    for _ in range(10):
+        for author, client, label in [
+            (ANN, FRIENDLY, "ham"),
+            (other, FRIENDLY, "spam"),
+            (ANN, HOSTILE, "spam"),
+        ]:
+            decision = site.receive(mail(author, label), author, client)
+            spam_filter.correct(Message(decision.id, *decision.sample), label)
+    senders = [(ANN, FRIENDLY), (other, FRIENDLY), (ANN, HOSTILE), (ANN, "127.0.0.1")]
+    samples = [site.receive(mail(author), author, client).sample for author, client in senders]
+    ann, colleague, forger, unchecked = (spam_filter.assess(each).evidence for each in samples)
+    assert ann < min(colleague, 0) and forger > 0 and unchecked == 0
 
 
 def test_a_reverse_name_counts_only_if_it_leads_back(site):

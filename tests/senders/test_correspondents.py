@@ -5,7 +5,7 @@ import time
 import pytest
 
 import mailfilter
-from mailfilter.mail.reader import Message
+from mailfilter.mail.reader import Message, read
 from mailfilter.service.scanning.decision import Envelope, Override
 from tests.scan.site import locked
 from tests.senders.world import ANN, EVE, HOSTILE, NAMELESS, answer, bounce, id_of, mail
@@ -75,6 +75,16 @@ def test_an_id_from_a_public_list_gains_nothing_without_proof(site):
     assert why(site.receive(bounce(post, LIST, "lists.example"), "", HOSTILE)) is None
 
 
+def test_a_list_with_a_plain_address_is_known_once_a_user_has_answered_on_it(site):
+    club, envelope = "club@plain.example", Envelope("milter", recipients=(ALICE,))
+    post = mail(ANN, "ham", f"List-Post: <mailto:{club}>\r\n")
+    site.scanner.pipeline.record(site.receive(post, club), envelope, time.time())
+    for sent in (answer(post, ALICE, label="ham"), letter()):
+        site.submit(sent, [club])
+        assert why(site.receive(answer(sent, club), club, HOSTILE)) is None
+        assert why(site.receive(bounce(sent, club), "", HOSTILE)) is None
+
+
 def test_mail_to_several_is_ham_if_all_are_tied_and_is_delivered_if_one_is(site):
     site.set(reject_above=0, before_queue=True)
     sent = site.submit(letter(), [ANN, BOB])
@@ -123,6 +133,12 @@ def test_a_rescue_holds_for_the_proven_sender_until_it_is_taken_back(site):
     assert site.receive(mail(ANN), ANN, to=[BOB]).verdict == "spam"
     site.scanner.spam_filter.forget(rescued, ALICE)
     assert site.receive(mail(ANN), ANN).verdict == "spam"
+
+
+def test_mail_with_any_author_can_be_labelled(site):
+    for author in (b"(" * 500, b"", b"Doe, Jo <jo@far.example>", b"\xff@\x00"):
+        raw = b"From: %b\r\n\r\nHello" % author
+        assert site.scanner.spam_filter.correct(read(raw), "ham", ALICE).changed
 
 
 @pytest.mark.parametrize("user", [ALICE, ""])

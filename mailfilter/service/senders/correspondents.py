@@ -7,10 +7,11 @@ only the recipients of that message know, unless that message went to a mailing 
 import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
-from email.utils import parseaddr
 
+from mailfilter.mail.raw_header import addresses_in
 from mailfilter.mail.reader import Message
 from mailfilter.mail.sample import Delivery
+from mailfilter.mail.view import View
 from mailfilter.service.scanning.decision import Envelope, Override
 from mailfilter.service.senders.names import domain_name, domain_of, organisation
 from mailfilter.service.users import user_of
@@ -24,6 +25,7 @@ _LABELLED_UNPROVEN = "labelled unproven"  # likewise, for mail that was checked 
 _FROM, _TO = "from", "to"  # Message-ID, address
 _TO_DOMAIN = "to domain"  # Message-ID, organisation
 _PUBLIC = "public"  # Message-ID
+_LIST = "list"  # the address for posting to it
 SPAM_RUN = "spam run"  # user
 _OF_MESSAGES = (_FROM, _TO, _TO_DOMAIN, _PUBLIC)
 
@@ -32,6 +34,7 @@ _MESSAGE_DAYS = 90
 SPAM_RUN_DAYS = 1
 _MOST_RECIPIENTS = 200
 _MOST_USERS = 50
+_MAILTO = re.compile(r"mailto:([^?>\s]+)", re.IGNORECASE)
 _LIST_ADDRESS = re.compile(
     r"(?<![a-z])(?:lists?|listserv|mailman|(?:google)?groups?|discuss|forum|announce|users|devel)"
     r"(?![a-z])|-(?:dev|talk|l)@|@vger\."
@@ -56,7 +59,8 @@ def note_sent(
     if not is_forward:
         news |= {(_WROTE, name, address) for name in names for address in addresses}
     if message_id:
-        lists = set(filter(_LIST_ADDRESS.search, addresses))
+        lists = {address for _, address in facts.find([(_LIST, to) for to in addresses], 0)}
+        lists.update(filter(_LIST_ADDRESS.search, addresses))
         news |= {(_FROM, message_id, name) for name in names}
         news |= {(_TO, message_id, to) for to in addresses | {user_of(r, settings) for r in given}}
         # A colleague may answer in a recipient's place. But where the id is public, that would
@@ -66,18 +70,25 @@ def note_sent(
     facts.add(names[0], news)
 
 
+def note_list(facts: CorrespondentFacts, user: str, answered: View) -> None:
+    """Not every list can be told by its address."""
+    if posting := _MAILTO.search(answered.header("list-post")):
+        facts.add(user, [(_LIST, _plain(posting[1]))])
+
+
 def note_label(facts: CorrespondentFacts, message: Message, user: str) -> None:
     """The label itself stays in the journal, so that taking it back ends its effect here too."""
     delivery = message.delivery
-    author = delivery.proven or parseaddr(message.view.header("from"))[1]
-    if "@" in author:
+    if authors := delivery.authors or addresses_in(message.view.header("from")):
         is_doubtful = not delivery.proven and (delivery.client or delivery.dmarc)
         kind = _LABELLED_UNPROVEN if is_doubtful else _LABELLED
-        facts.add(user, [(kind, user, _plain(author))], message.id)
+        facts.add(user, [(kind, user, _plain(authors[-1]))], message.id)
 
 
 def expire(facts: CorrespondentFacts, settings: Settings) -> None:
-    lasting = dict.fromkeys((_WROTE, _LABELLED, _LABELLED_UNPROVEN), settings.correspondent_days)
+    lasting = dict.fromkeys(
+        (_WROTE, _LABELLED, _LABELLED_UNPROVEN, _LIST), settings.correspondent_days
+    )
     lasting |= dict.fromkeys(_OF_MESSAGES, min(settings.correspondent_days, _MESSAGE_DAYS))
     for kind, days in (lasting | {SPAM_RUN: SPAM_RUN_DAYS}).items():
         facts.expire(kind, time.time() - days * _DAY)

@@ -12,7 +12,7 @@ from mailfilter.mail.stamp import Raw
 from mailfilter.models.spam.labels import ANSWERED
 from mailfilter.service.scanning.decision import Envelope
 from mailfilter.service.scanning.metrics import Metrics
-from mailfilter.service.senders.correspondents import SPAM_RUN, SPAM_RUN_DAYS, note_sent
+from mailfilter.service.senders.correspondents import SPAM_RUN, SPAM_RUN_DAYS, note_list, note_sent
 from mailfilter.service.senders.names import domain_of, organisation
 from mailfilter.service.spam.answers import answered
 from mailfilter.service.spam.spamfilter import SpamFilter
@@ -55,14 +55,17 @@ class Outgoing:
             return
         names += [user_of(header.sole_author, settings)] if header.sole_author else []
         is_forward = bool(_FORWARD_SUBJECT.match(message.view.subject.lower()))
+        original = None
+        if quoted := message_ids(header.first("in-reply-to")):
+            store = self._spam_filter.store
+            original = answered(store, settings, quoted[0], names, envelope.recipients)
         if settings.correspondent_days:
+            if original:
+                note_list(self._facts, user, original.view)
             message_id = next(iter(message_ids(header.first("message-id"))), "")
             note_sent(self._facts, settings, names, envelope.recipients, message_id, is_forward)
-        if settings.learn_answered and envelope.login and not (is_spam or is_forward):
-            for quoted in message_ids(header.first("in-reply-to"))[:1]:
-                store = self._spam_filter.store
-                if original := answered(store, settings, quoted, names, envelope.recipients):
-                    self._spam_filter.infer(original, "ham", ANSWERED, user)
+        if original and settings.learn_answered and envelope.login and not (is_spam or is_forward):
+            self._spam_filter.infer(original, "ham", ANSWERED, user)
 
     def is_distrusted(self, envelope: Envelope) -> bool:
         """Whether its login has lately sent a run of spam."""

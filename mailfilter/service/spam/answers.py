@@ -1,15 +1,13 @@
 """Find the message that a user answers, which is then ham."""
 
 from collections.abc import Collection
-from email.utils import getaddresses
 
+from mailfilter.mail.raw_header import addresses_in
 from mailfilter.mail.reader import Message
 from mailfilter.mail.view import View
 from mailfilter.service.users import user_of
 from mailfilter.settings import Settings
 from mailfilter.store.store import Store
-
-_MAX_FIELD = 500
 
 
 def answered(
@@ -34,11 +32,7 @@ def answered(
 
 
 def _answer_to(view: View) -> list[str]:
-    fields = [
-        view.header(name)[-_MAX_FIELD:].replace("mailto:", "")
-        for name in ("from", "reply-to", "list-post")
-    ]
-    try:
-        return [address for field in fields for _, address in getaddresses([field])]
-    except RecursionError:  # the parser recurses into nested comments
-        return []
+    fields = (
+        view.header(name).replace("mailto:", "") for name in ("from", "reply-to", "list-post")
+    )
+    return [address for field in fields for address in addresses_in(field)]
