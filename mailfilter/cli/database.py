@@ -86,7 +86,7 @@ def log_command(
     rows = decisions.search(search=" ".join(words), limit=limit + 1, **criteria)
     if as_json:
         for row in rows[:limit]:
-            print_json(row._asdict())
+            print_json(row.as_json())
     elif not rows:
         click.echo("No decisions found.", err=True)
     else:

@@ -14,7 +14,7 @@ def print_explanation(name: str, explanation: Explanation, top: int | None, as_j
     if as_json:
         print_json({"source": name} | explanation.as_json(top or _CLUES_IN_JSON))
         return
-    given, now = explanation.given, explanation.now
+    given, now = explanation.given.judgement, explanation.now
     whose = f" for {explanation.user}" if explanation.user else ""
     lines = [
         f"{name}: {given.verdict}{whose}, score {given.score:.3f},"

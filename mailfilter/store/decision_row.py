@@ -10,7 +10,11 @@ from mailfilter.store.records import storable
 # "accepted": the MTA took over, and we cannot know more.
 Outcome = Literal["delivered", "deferred", "refused", "held", "accepted"]
 
-_RULE = re.compile(r"(?P<kind>(?:allow|deny) rule) (?P<detail>.+)")
+# It ends a reason, after any note on shadow mode or forged headers.
+_OVERRIDE = re.compile(
+    r"(?:^|; )(allow rule|deny rule|listed client|trap address|GTUBE|reply|bounce|correspondent"
+    r"|rescued sender|released from hold|fault):?(?: (.+))?$"
+)
 
 
 class DecisionRow(NamedTuple):
@@ -33,12 +37,16 @@ class DecisionRow(NamedTuple):
     outcome: Outcome = "accepted"
     answer: str = ""  # the SMTP reply that the sender got, or what else is known of the outcome
     attempts: int = 1  # a retry takes the place of the decision on the deferred attempt
+    assessment: bytes = b""  # what made the score, packed and compressed
 
     @property
-    def override(self) -> dict[str, str]:
-        """What outranked the model, with at least `kind` and `detail`; empty if nothing did."""
-        rule = _RULE.search(self.reason)  # all that rows of the first format have
-        return dict(self.findings.get("override") or (rule.groupdict() if rule else {}))
+    def override(self) -> tuple[str, str] | None:
+        """The kind and detail of what had the last word instead of the model, if anything did."""
+        found = _OVERRIDE.search(self.reason)
+        return (found[1], found[2] or "") if found else None
+
+    def as_json(self) -> dict[str, Any]:
+        return {name: cell for name, cell in self._asdict().items() if name != "assessment"}
 
 
 _RECIPIENTS, _FINDINGS = map(DecisionRow._fields.index, ("recipients", "findings"))
@@ -55,4 +63,5 @@ def row_of(stored: Row) -> DecisionRow:
     cells = list(stored)
     cells[_RECIPIENTS] = tuple(filter(None, cells[_RECIPIENTS].split("\n")))
     cells[_FINDINGS] = json.loads(cells[_FINDINGS])
+    cells[-1] = cells[-1] or b""  # SQLite's default is text
     return DecisionRow(*cells)

@@ -122,7 +122,6 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
             message_id_hash BIGINT NOT NULL,
             text TEXT NOT NULL
         )""",
-        lambda database: Decisions(database).index_afresh(),
     ),
     "0004_correspondents": (
         # `fact` and `owner` are keyed hashes.
@@ -164,6 +163,11 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
         "DROP INDEX labels_by_owner",
         "DROP INDEX labels_by_time",
         "CREATE INDEX labels_by_kind ON labels (owner, origin, label, seq, at)",
+    ),
+    "0007_assessments": (
+        "ALTER TABLE decisions ADD COLUMN assessment {bytes} NOT NULL DEFAULT ''",
+        # It reads whole rows, so it must follow the last step that adds a column to them.
+        lambda database: Decisions(database).index_afresh(),
     ),
 }
 

@@ -27,11 +27,11 @@ def stored_sample(sample: Sample) -> bytes:
     if any(sample.delivery):
         known = {name: fact for name, fact in sample.delivery._asdict().items() if fact}
         data += _DELIVERY_BREAK + json.dumps(known).encode()
-    return _codecs.compress(data)
+    return compressed(data)
 
 
 def loaded_sample(stored: bytes) -> Sample:
-    fields, _, facts = _unpacked(stored).partition(_DELIVERY_BREAK)
+    fields, _, facts = decompressed(stored).partition(_DELIVERY_BREAK)
     view = View(*map(bytes.decode, fields.split(_FIELD_BREAK)))
     if not facts:
         return Sample(view)
@@ -43,14 +43,18 @@ def loaded_sample(stored: bytes) -> Sample:
 
 
 def encode(record: Any) -> bytes:
-    return _codecs.compress(json.dumps(record, separators=(",", ":")).encode())
+    return compressed(json.dumps(record, separators=(",", ":")).encode())
 
 
 def decode(data: bytes) -> Any:
-    return json.loads(_unpacked(data))
+    return json.loads(decompressed(data))
 
 
-def _unpacked(data: bytes) -> bytes:
+def compressed(data: bytes) -> bytes:
+    return _codecs.compress(data)
+
+
+def decompressed(data: bytes) -> bytes:
     try:
         return _codecs.decompress(data)
     except (zstandard.ZstdError, TypeError) as error:

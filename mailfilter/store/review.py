@@ -1,14 +1,14 @@
 """Questions that set decisions beside labels: what to label next, and how often we were wrong."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from dataclasses import astuple, dataclass
-from datetime import date, datetime, timedelta
+from datetime import date, timedelta
 from operator import add
 
 from mailfilter.store.database import Database
 from mailfilter.store.decisions import in_any_block
-from mailfilter.store.journal import CORRECTION
+from mailfilter.store.journal import CORRECTION, IS_GIVEN
 
 DOUBT = 0.49  # a probability this far from a half is sure
 
@@ -27,23 +27,10 @@ class Day:
     ham: int = 0
     false_alarms: int = 0  # called spam, corrected to ham
     misses: int = 0  # called ham, corrected to spam
-    to_spam: int = 0  # corrections given that day
-    to_ham: int = 0
 
     @property
     def messages(self) -> int:
         return self.spam + self.unsure + self.ham
-
-    @property
-    def false_alarm_rate(self) -> float:
-        return self.share(self.false_alarms)
-
-    @property
-    def miss_rate(self) -> float:
-        return self.share(self.misses)
-
-    def share(self, messages: int) -> float:
-        return messages / max(self.messages, 1)
 
     def __add__(self, other: "Day") -> "Day":
         return Day(other.date, *map(add, astuple(self)[1:], astuple(other)[1:]))
@@ -67,32 +54,46 @@ class Review:
         )
         return [seq for (seq,) in rows]
 
-    def history(self, days: int) -> list[Day]:
-        """By local date, ending today."""
-        dates = [date.today() - timedelta(back) for back in reversed(range(days))]
-        counts: dict[date, Counter[str]] = {day: Counter() for day in dates}
-        start = datetime.combine(dates[0], datetime.min.time()).timestamp()
-        for at, name, number in self._events(start):
+    def history(self) -> list[Day]:
+        """Every kept decision, by local date, from the first day that has one to today."""
+        counts: dict[date, Counter[str]] = defaultdict(Counter)
+        totals = self._database.query("SELECT hour * 3600, verdict, messages FROM decision_totals")
+        for at, name, number in [*totals, *self._errors(min(totals)[0] if totals else 0)]:
             # By the whole hour, in which volumes are kept, so that errors fall on the same day.
-            if (day := date.fromtimestamp(at // 3600 * 3600)) in counts:
-                counts[day][name] += number
-        return [Day(day, **counts[day]) for day in dates]
+            counts[date.fromtimestamp(at // 3600 * 3600)][name] += number
+        first, last = min(dates := [*counts, date.today()]), max(dates)
+        days = (first + timedelta(later) for later in range((last - first).days + 1))
+        return [Day(day, **counts[day]) for day in days]
 
-    def _events(self, since: float) -> Iterator[tuple[float, str, int]]:
-        query = self._database.query
-        yield from query(
-            "SELECT hour * 3600, verdict, messages FROM decision_totals WHERE hour >= ?",
-            [int(since // 3600)],
-        )
-        recent = "FROM labels WHERE origin = ? AND at >= ?"
-        corrections = query(f"SELECT id, owner, label, at {recent}", [CORRECTION, since])
-        yield from ((at, f"to_{label}", 1) for _, _, label, at in corrections)
-        labels = {(key, owner): label for key, owner, label, _ in corrections}
-        for key, owner, verdict, at in query(
+    def outvoted(self) -> Counter[str]:
+        """By owner: labels on a message that most of the other people labelled differently."""
+        votes: dict[str, dict[str, str]] = defaultdict(dict)
+        for key, owner, label in self._database.query(
+            f"SELECT id, owner, label FROM labels WHERE {IS_GIVEN}"
+            " AND id IN (SELECT id FROM labels GROUP BY id HAVING count(*) > 1)"
+        ):
+            votes[key][owner] = label
+        outvoted: Counter[str] = Counter()
+        for labels in votes.values():
+            sides = Counter(labels.values())
+            outvoted.update(who for who, label in labels.items() if 2 * sides[label] <= len(labels))
+        return outvoted
+
+    def _errors(self, since: float) -> Iterator[tuple[float, str, int]]:
+        """Decisions that their owner or the site corrected, or any user who had none of her own."""
+        query, recent = self._database.query, "FROM labels WHERE origin = ? AND at >= ?"
+        labels: dict[str, dict[str, str]] = defaultdict(dict)
+        for key, owner, label in query(f"SELECT id, owner, label {recent}", [CORRECTION, since]):
+            labels[key][owner] = label
+        decisions = query(
             f"SELECT id, owner, verdict, at FROM decisions WHERE {in_any_block(self._database)}"
             f" AND id IN (SELECT id {recent})",
             [CORRECTION, since],
-        ):
-            label = labels.get((key, owner)) or labels.get((key, ""))
+        )
+        owned = {(key, owner) for key, owner, *_ in decisions}
+        for key, owner, verdict, at in decisions:
+            given = labels[key]
+            others = (label for who, label in given.items() if (key, who) not in owned)
+            label = given.get(owner) or given.get("") or ("" if owner else next(others, ""))
             if {verdict, label} == {"spam", "ham"}:
                 yield at, "misses" if label == "spam" else "false_alarms", 1

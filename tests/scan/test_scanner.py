@@ -16,7 +16,7 @@ from tests.support.milter import Mta
 def test_a_fault_in_scoring_passes_the_message_as_unsure(site, monkeypatch):
     site.set(reject_above=0, before_queue=True)
     identity = site.scan(SPAM).id
-    monkeypatch.setattr(site.scanner.spam_filter, "judge", lambda *_: 1 / 0)
+    monkeypatch.setattr(site.scanner.spam_filter, "assess", lambda *_: 1 / 0)
     decision = site.scan(SPAM)
     assert (decision.id, decision.verdict, decision.action) == (identity, "unsure", "deliver")
     assert decision.reason == "fault: ZeroDivisionError"
@@ -26,7 +26,7 @@ def test_a_scan_that_hangs_times_out_and_holds_nobody_up(site, monkeypatch):
     site.set(scan_timeout=0.05)
     released = threading.Event()
     with monkeypatch.context() as patch:
-        patch.setattr(site.scanner.spam_filter, "judge", lambda *_: released.wait(60))
+        patch.setattr(site.scanner.spam_filter, "assess", lambda *_: released.wait(60))
         decision = site.scan(SPAM + b"more\r\n" * 100_000)
     assert (decision.verdict, decision.reason) == ("unsure", "fault: no answer within 0.05 s")
     assert site.scan(SPAM).verdict == "spam"

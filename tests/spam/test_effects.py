@@ -7,7 +7,7 @@ from mailfilter.features.weighting.base import Bag
 from mailfilter.learners.registry import LEARNERS
 from mailfilter.mail.reader import read_view
 from mailfilter.mail.view import View
-from mailfilter.models.spam.effects import packed, score_with_effects, unpacked
+from mailfilter.models.spam.effects import packed, unpacked
 from mailfilter.models.spam.model import Lesson, SpamModel
 from mailfilter.models.spam.recipe import Recipe
 from tests.support.mails import message
@@ -25,7 +25,7 @@ def test_effects_and_biases_make_the_score(learner):
     views = [read_view(message(label, n)) for n in range(3) for label in ("spam", "ham")]
     model = trained(Recipe(learner, "words+chars:tfidf"), *views[:4])
     features = model.recipe.extract(views[4])
-    score, effects = score_with_effects(model.columns, features)
+    score, effects = model.score_with_effects(features)
     bias = np.mean([column.learner.scalars["bias"] for column in model.columns])
     assert score == model.score(features) == pytest.approx(effects.sum() + bias, abs=1e-4)
 

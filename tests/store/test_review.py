@@ -56,7 +56,7 @@ def test_an_error_is_a_verdict_that_its_owner_or_the_site_contradicted(store):
             label(5, "spam", origin=BULK),
         ]
     )
-    assert store.review.history(2) == [
-        Day(yesterday, spam=2, unsure=1, ham=4, false_alarms=1, misses=1),
-        Day(today, to_spam=4, to_ham=1),
-    ]
+    first, *between, second, last = store.review.history()
+    assert (first, last) == (Day(yesterday - timedelta(9), ham=1), Day(today))
+    assert second == Day(yesterday, spam=2, unsure=1, ham=4, false_alarms=1, misses=1)
+    assert [day.messages for day in between] == [0] * 8

@@ -14,8 +14,6 @@ from mailfilter.features.grams import Representation, hash_windows, occurrences
 from mailfilter.features.weighting.base import Bag
 from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import table_bits
-from mailfilter.models.spam.column import Column
-from mailfilter.models.spam.effects import score_with_effects
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.zones import ZONES, Units, end_to_end, units_of, zone_texts
 
@@ -30,11 +28,7 @@ class Clue(NamedTuple):
     weight: float  # its share of the score; positive is spammy
 
 
-def find_clues(view: View, recipe: Recipe, columns: Sequence[Column]) -> list[Clue]:
-    return clues_of(view, recipe, score_with_effects(columns, recipe.extract(view))[1])
-
-
-def clues_of(view: View, recipe: Recipe, effects: Floats) -> list[Clue]:
+def find_clues(view: View, recipe: Recipe, effects: Floats) -> list[Clue]:
     """Strongest first. A character n-gram is credited to the word in which most of it lies."""
     texts = zone_texts(view)
     joined = "".join(texts)

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from mailfilter.arrays import Array, Bytes
+from mailfilter.arrays import Array, Bytes, Floats
 from mailfilter.features.weighting.base import Bag, Bags, Weighting
 from mailfilter.jit import jit
 from mailfilter.learners.base import LinearLearner, Vector
@@ -27,6 +27,13 @@ class Column:
     def score(self, bag: Bag, own: int = 0) -> float:
         vector, hint = self.vector(bag, own)
         return self.learner.score(vector) + hint
+
+    def score_in_terms(self, bag: Bag) -> tuple[float, Floats]:
+        """The score, and what each slot adds to it."""
+        vector, hint = self.vector(bag)
+        terms = self.weighting.hints(bag, vector.values)
+        self.learner.add_terms(vector, terms)
+        return self.learner.score(vector) + hint, terms
 
     def score_all(self, bags: Bags) -> Array:
         values, hints = self.weighting.weigh_all(bags)

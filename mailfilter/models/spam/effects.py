@@ -5,30 +5,17 @@ whatever the model learns afterwards.
 """
 
 import struct
-from collections.abc import Sequence
 
 import numpy as np
 
 from mailfilter.arrays import Array, Floats
 from mailfilter.jit import jit
 from mailfilter.models.spam.bagging import Features
-from mailfilter.models.spam.column import Column
 from mailfilter.models.spam.recipe import VERSION
 
 _HEAD = struct.Struct("<Hf")  # the version of the features, and the size of a step
 _FINEST_STEP = 0.001
 _FRACTION_BITS = 12
-
-
-def score_with_effects(columns: Sequence[Column], features: Features) -> tuple[float, Floats]:
-    """The effects are in the order of the bags. With the learners' biases they make the score."""
-    total, effects = 0.0, []
-    for column, bag in zip(columns, features, strict=True):
-        vector, hint = column.vector(bag)
-        total += column.learner.score(vector) + hint
-        effects.append(column.weighting.hints(bag, vector.values))
-        column.learner.add_terms(vector, effects[-1])
-    return total / len(columns), np.concatenate(effects) / np.float32(len(columns))
 
 
 def packed(effects: Floats) -> bytes:
@@ -50,10 +37,10 @@ def _round(effects: Floats, steps: Array) -> float:
     largest = 0
     for bits in effects.view(np.int32):  # without its sign, a float sorts as its bits do
         largest = max(largest, bits & 0x7FFFFFFF)
-    step = max(np.int32(largest).view(np.float32) / 126, _FINEST_STEP)
+    step = max(float(np.int32(largest).view(np.float32)) / 126, _FINEST_STEP)
     scale, left = np.float32((1 << _FRACTION_BITS) / step), 1 << _FRACTION_BITS - 1
     for i in range(len(effects)):
-        left += np.int32(effects[i] * scale)
+        left += int(effects[i] * scale)
         steps[i] = left >> _FRACTION_BITS
         left &= (1 << _FRACTION_BITS) - 1
-    return float(step)
+    return step

@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from mailfilter.arrays import Floats
 from mailfilter.learners.registry import LEARNERS
 from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import Features, FeatureTable
@@ -63,6 +64,11 @@ class SpamModel:
             total += column.score(bag, own)
         return total / len(features)
 
+    def score_with_effects(self, features: Features) -> tuple[float, Floats]:
+        """Each feature's effect, in the bags' order. With the learners' bias they are the score."""
+        scores, effects = zip(*map(Column.score_in_terms, self.columns, features), strict=True)
+        return sum(scores) / len(scores), np.concatenate(effects) / np.float32(len(scores))
+
     def score_all(self, table: FeatureTable) -> list[float]:
         """A column at a time, which keeps its commonest slots in the processor's cache."""
         total = np.zeros(len(table.bounds))
@@ -79,7 +85,7 @@ class SpamModel:
         return Judgement(verdict, score, probability)
 
     def explain(self, view: View) -> list[Clue]:
-        return find_clues(view, self.recipe, self.columns)
+        return find_clues(view, self.recipe, self.score_with_effects(self.recipe.extract(view))[1])
 
     def learn(self, lesson: Lesson) -> float:
         """Take a label from sorted mail, which also calibrates. Returns the score from before."""

@@ -5,9 +5,10 @@ Pure: it knows no store and no clock, and the same labels in the same order give
 
 import math
 import secrets
-from typing import Any, NamedTuple
+from typing import Any
 
-from mailfilter.arrays import Indices
+from mailfilter.arrays import Floats, Indices
+from mailfilter.models.spam.assessment import Assessment
 from mailfilter.models.spam.bagging import Features
 from mailfilter.models.spam.brakes import Brakes
 from mailfilter.models.spam.evidence import Evidence
@@ -29,16 +30,6 @@ from mailfilter.settings.learning import LearningSettings
 
 _VOICES_REMEMBERED = 500
 _SURPRISE_SLOPE, _SURPRISE_MIDDLE = 3.0, 0.1
-
-
-class Assessment(NamedTuple):
-    """A judgement with the three parts of its score."""
-
-    judgement: Judgement
-    content: float
-    evidence: float
-    personal: float
-    recalled: Match | None  # the user's own label that decided, if one did
 
 
 class SiteModel:
@@ -81,14 +72,24 @@ class SiteModel:
     def assess(
         self,
         content: float,
+        effects: Floats,
         evidence: float,
         recalled: Match | None,
         user: str,
         settings: LearningSettings,
     ) -> Assessment:
         judgement = self.judge(content + evidence, recalled, user, settings)
-        personal = judgement.score - (content + evidence)
-        return Assessment(judgement, content, evidence, personal, recalled)
+        return Assessment(
+            judgement,
+            evidence,
+            personal=judgement.score - (content + evidence),
+            own_label=recalled.label.y if recalled else 0,
+            is_on_copy=bool(recalled and recalled.is_near_copy),
+            gives_verdicts=self.gives_verdicts(user),
+            ham_threshold=settings.ham_threshold,
+            spam_threshold=settings.spam_threshold,
+            effects=effects,
+        )
 
     def infer(self, features: Features, evidence: Indices, mark: Mark, watched_in: int) -> int:
         """The class under which to learn a message that nobody moved, or 0.

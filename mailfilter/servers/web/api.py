@@ -82,7 +82,7 @@ class Api:
 
         def search() -> str:
             rows = decisions.numbered(decisions.matching(limit=int(limit), **criteria))
-            listed = [row._asdict() | {"number": number} for number, row in rows.items()]
+            listed = [row.as_json() | {"number": number} for number, row in rows.items()]
             return json.dumps({"decisions": listed, "notices": warnings})
 
         return web.json_response(text=await self._desk.read(search))

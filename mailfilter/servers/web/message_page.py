@@ -42,5 +42,4 @@ def message_page(desk: Desk, request: web.Request) -> Content:
         "results": results,
         "is_in_queue": is_in_queue,
         "next": next_to_label(spam_filter, number, message.id),
-        "settings": spam_filter.settings,
     }

@@ -1,6 +1,5 @@
 """The routes of the pages. Each is gathered and rendered in a thread."""
 
-import math
 from collections.abc import Callable
 from functools import partial
 
@@ -10,12 +9,9 @@ from mailfilter.servers.web.desk import Desk
 from mailfilter.servers.web.labelling import receipt_for, take_label
 from mailfilter.servers.web.lists import decisions_page, queue_page
 from mailfilter.servers.web.message_page import message_page
+from mailfilter.servers.web.model_page import model_page, take_back
 from mailfilter.servers.web.notices import notices
 from mailfilter.servers.web.rendering import Content, page
-from mailfilter.store.catalog import Kind
-
-_MAX_DAYS = 90
-_KINDS: tuple[Kind, ...] = ("category", "extraction")
 
 
 def page_routes(desk: Desk) -> list[web.RouteDef]:
@@ -38,17 +34,5 @@ def page_routes(desk: Desk) -> list[web.RouteDef]:
         showing("/model", model_page),
         showing("/messages/{id:[0-9a-f]+}", message_page),
         web.post("/messages/{id:[0-9a-f]+}/feedback", partial(take_label, desk)),
+        web.post("/model/take-back", partial(take_back, desk)),
     ]
-
-
-def model_page(desk: Desk, _: web.Request) -> Content:
-    settings, store = desk.spam_filter.settings, desk.store
-    days = store.review.history(math.ceil(min(settings.decision_days, _MAX_DAYS)) + 1)
-    return "model.html", {
-        "days": days,
-        "total": sum(days[1:], days[0]),
-        "state": desk.spam_filter.status(),
-        "settings": settings,
-        "database": store.database.name,
-        "others": [(kind, each) for kind in _KINDS for each in store.catalog.entries(kind)],
-    }

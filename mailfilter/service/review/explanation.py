@@ -2,25 +2,27 @@
 
 from typing import Any, NamedTuple
 
+from mailfilter.mail.gtube import is_gtube
 from mailfilter.mail.reader import Message
+from mailfilter.mail.sample import Sample
+from mailfilter.models.spam.assessment import Assessment, unpacked
 from mailfilter.models.spam.clues import Clue
 from mailfilter.models.spam.model import Judgement
 from mailfilter.service.review.fates import fate_of
-from mailfilter.service.review.reasons import MOST_REASONS, Reason, ruling, weighed
+from mailfilter.service.review.reasons import Reason, reasons_for, ruling
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.service.users import user_of
 from mailfilter.store.decisions import DecisionRow
+from mailfilter.store.records import decompressed
 
-_UNJUDGED = "The filter could not judge it ({}), so it passed as unsure."
-_IMMATURE = "The filter had learned too little to judge, so it called all mail unsure."
-_LEARNED_SINCE = "The filter has learned since, and the other reasons are as it sees them now."
+_UNTRACED = "This part of the score can no longer be traced, as the filter has changed since."
 
 
 class Explanation(NamedTuple):
     id: str
     user: str  # whose verdict it is; '' for the site's
     decision: DecisionRow | None
-    given: Judgement  # that of the decision, or else the same as `now`
+    given: Assessment  # that of the decision, or else today's
     now: Judgement  # of the model alone, without rules
     reasons: list[Reason]
     clues: list[Clue]  # strongest first
@@ -28,19 +30,15 @@ class Explanation(NamedTuple):
     @property
     def rest(self) -> float:
         """The share of the score that no reason has."""
-        return self.given.score - sum(reason.share or 0 for reason in self.reasons)
+        return self.given.judgement.score - sum(reason.share or 0 for reason in self.reasons)
 
     def as_json(self, most_clues: int) -> dict[str, Any]:
-        verdict, score, probability = self.given[:3]
-        row = self.decision
         return {
             "id": self.id,
             "user": self.user,
-            "verdict": verdict,
-            "score": score,
-            "probability": probability,
-            "decision": row and row._asdict(),
-            "fate": row and fate_of(row),
+            **self.given.judgement._asdict(),
+            "decision": self.decision and self.decision.as_json(),
+            "fate": self.decision and fate_of(self.decision),
             "reasons": [reason._asdict() for reason in self.reasons],
             "rest": self.rest,
             "now": self.now._asdict(),
@@ -70,24 +68,39 @@ def explain_stored(spam_filter: SpamFilter, message: Message, user: str = "") ->
 
 
 def explain_now(spam_filter: SpamFilter, message: Message, user: str = "") -> Explanation:
-    now, clues = spam_filter.judge(message.sample, user), spam_filter.explain(message.sample, user)
-    first = [] if spam_filter.is_mature else [Reason("too few labels", _IMMATURE, None)]
-    reasons = first + weighed(message.sample, clues, MOST_REASONS - len(first))
-    return Explanation(message.id, user, None, now, now, reasons, clues)
+    now = spam_filter.assess(message.sample, user)
+    clues = now.clues(message.view, spam_filter.recipe, user)
+    first = [ruling("GTUBE")] if is_gtube(message.view) else _of_immaturity(now)
+    reasons = reasons_for(message.sample, now, clues, first)
+    return Explanation(message.id, user, None, now, now.judgement, reasons, clues)
 
 
 def explain_decision(
     spam_filter: SpamFilter, message: Message, number: int, row: DecisionRow
 ) -> Explanation:
     sample = spam_filter.store.decisions.samples([number]).get(number, message.sample)
-    now, clues = spam_filter.judge(sample, row.owner), spam_filter.explain(sample, row.owner)
-    first = []
-    if override := row.override:
-        first.append(ruling(override["kind"], override["detail"]))
-    elif fault := row.reason.partition("fault: ")[2]:
-        first.append(Reason("fault", _UNJUDGED.format(fault), None))
-    if abs(drift := row.score - now.score) > 0.005:
-        first.append(Reason("learned since", _LEARNED_SINCE, drift))
-    reasons = first + weighed(sample, clues, MOST_REASONS - len(first))
-    given = Judgement(row.verdict, row.score, row.probability)
-    return Explanation(message.id, row.owner, row, given, now, reasons, clues)
+    now = spam_filter.assess(sample, row.owner)
+    given = _assessment_in(row, sample, now, spam_filter)
+    first = [ruling(*row.override)] if row.override else _of_immaturity(given)
+    if given.effects is None and "fault: " not in row.reason:
+        given = given._replace(effects=now.effects)
+        then_content = row.score - given.evidence - given.personal
+        now_content = now.judgement.score - now.evidence - now.personal
+        first.append(Reason("untraced", _UNTRACED, then_content - now_content))
+    clues = given.clues(sample.view, spam_filter.recipe, row.owner)
+    reasons = reasons_for(sample, given, clues, first)
+    return Explanation(message.id, row.owner, row, given, now.judgement, reasons, clues)
+
+
+def _assessment_in(
+    row: DecisionRow, sample: Sample, now: Assessment, spam_filter: SpamFilter
+) -> Assessment:
+    """Without effects after a fault, a change of the features, or for a row of the first format."""
+    judgement = Judgement(row.verdict, row.score, row.probability)
+    if row.assessment:
+        return unpacked(decompressed(row.assessment), judgement, sample.view, spam_filter.recipe)
+    return Assessment(judgement, 0, 0, 0, False, True, now.ham_threshold, now.spam_threshold)
+
+
+def _of_immaturity(assessment: Assessment) -> list[Reason]:
+    return [] if assessment.gives_verdicts or assessment.own_label else [ruling("too few labels")]

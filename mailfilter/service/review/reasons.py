@@ -9,9 +9,10 @@ from typing import NamedTuple
 
 from mailfilter.features.deceit import deceptive_links
 from mailfilter.mail.sample import Sample
+from mailfilter.models.spam.assessment import DELIVERY, PERSONAL, Assessment
 from mailfilter.models.spam.clues import Clue, word_weights
 
-MOST_REASONS = 5
+_MOST_REASONS = 5
 _NEGLIGIBLE = 0.005  # of the score
 _EXAMPLES = 3
 
@@ -22,18 +23,24 @@ class Reason(NamedTuple):
     share: float | None  # of the score, positive towards spam; None for what outranks the score
 
 
-_OVERRIDES = {
-    "allow rule": "A rule always allows mail from {detail}.",
-    "deny rule": "A rule always treats mail from {detail} as spam.",
+_RULINGS = {
+    "allow rule": "{whose} allows mail from {}.",
+    "deny rule": "{whose} treats mail from {} as spam.",
     "reply": "It is a reply to mail that you sent.",
     "bounce": "It reports on mail that you sent.",
     "correspondent": "It is proven to come from someone to whom you have written.",
     "rescued sender": "It is proven to come from someone whose mail you took out of Junk.",
-    "listed client": "The server that sent it is on the blocklist {detail}.",
+    "listed client": "The server that sent it is on the blocklist {}.",
+    "trap address": "It was sent to an address that only spammers use.",
+    "GTUBE": "It holds GTUBE, the test text that every spam filter calls spam.",
+    "released from hold": "An administrator released it from the hold queue.",
+    "fault": "The filter could not judge it ({}), so it passed as unsure.",
+    "too few labels": "The filter had learned too little to judge, so it called all mail unsure.",
 }
+_RULE_OWNERS = {"user": "A rule of yours", "domain": "A rule of your domain", "": "A site rule"}
 _TOPIC_OF_ZONE = {
-    "personal": "own labels",
-    "sender": "sender",
+    PERSONAL: "own label",
+    DELIVERY: "sender",
     "subject": "wording",
     "text": "wording",
     "plain part": "wording",
@@ -50,38 +57,41 @@ _TOPIC_OF_SIGNAL = {
     "from:": "sender",
     "name:": "sender",
 }
-_SENTENCES = {
-    "own labels": "You have marked this message, or mail like it, as {label}.",
-    "wording": "Its wording{examples} is like that of {peers}.",
-    "hidden text": "It holds text that is hidden from the reader.",
-    "links": "Its links{examples} are like those in {peers}.",
-    "no links": "It has no links, like much of the {peers}.",
-    "attachments": "Its attachments are like those of {peers}.",
-    "resemblance": "In its headers and layout it resembles {peers}.",
-}
 
 
-def ruling(kind: str, detail: str) -> Reason:
-    """For the override of this kind."""
-    sentence = _OVERRIDES.get(kind, "It was decided by: {kind} {detail}.")
-    return Reason(kind, sentence.format(kind=kind, detail=detail), None)
+def ruling(kind: str, detail: str = "") -> Reason:
+    """Of something that had the last word, whatever the score."""
+    detail, _, owner = detail.partition(" of the ") if kind.endswith(" rule") else (detail, "", "")
+    return Reason(kind, _RULINGS[kind].format(detail, whose=_RULE_OWNERS.get(owner)), None)
 
 
-def weighed(sample: Sample, clues: Sequence[Clue], most: int) -> list[Reason]:
-    """The strongest first. A deceptive link and a proven sender are told whatever they weigh."""
+def reasons_for(
+    sample: Sample, assessment: Assessment, clues: Sequence[Clue], known: Sequence[Reason]
+) -> list[Reason]:
+    """Rulings first, then the largest shares. Some facts are told however little they weighed."""
     weights: dict[str, dict[str, float]] = defaultdict(lambda: defaultdict(float))
     for (zone, word), weight in word_weights(clues).items():
         weights[_topic(zone, word)][word] += weight
-    facts = {"deceptive link": deceptive_links(sample.view), "sender": sample.delivery.proven}
-    told = [topic for topic, fact in facts.items() if fact]
-    shares = {topic: sum(weights[topic].values(), 0.0) for topic in [*weights, *told]}
-    ranked = sorted(shares, key=lambda topic: -abs(shares[topic]))
-    told += [topic for topic in ranked if topic not in told and abs(shares[topic]) > _NEGLIGIBLE]
-    return [
-        Reason(topic, _sentence(topic, sample, weights[topic]), shares[topic])
-        for topic in ranked
-        if topic in told[:most]
+    facts = {
+        "own label": assessment.own_label,
+        "deceptive link": deceptive_links(sample.view),
+        "sender": sample.delivery.proven,
+    }
+    always = [topic for topic, fact in facts.items() if fact]
+    shares = {topic: sum(weights[topic].values(), 0.0) for topic in [*weights, *always]}
+    reasons = [
+        Reason(topic, _sentence(topic, sample, assessment, weights[topic]), share)
+        for topic, share in shares.items()
     ]
+
+    def size(reason: Reason) -> float:
+        return float("inf") if reason.share is None else abs(reason.share)
+
+    told = [r for r in [*known, *reasons] if r.kind in always or size(r) > _NEGLIGIBLE]
+    told.sort(key=size, reverse=True)
+    # A fact may push out a small share, but not the first two.
+    chosen = sorted(told, key=lambda r: r not in told[:2] and r.kind not in always)[:_MOST_REASONS]
+    return [reason for reason in told if reason in chosen]
 
 
 def _topic(zone: str, word: str) -> str:
@@ -91,27 +101,32 @@ def _topic(zone: str, word: str) -> str:
     return next(fitting, "resemblance")
 
 
-def _sentence(topic: str, sample: Sample, weights: dict[str, float]) -> str:
-    is_spammy = sum(weights.values()) > 0
-    peers = "mail that was junked here" if is_spammy else "mail that was wanted here"
-    strongest = sorted(weights, key=weights.__getitem__, reverse=is_spammy)
-    leaning = [word for word in strongest if weights[word] and (weights[word] > 0) == is_spammy]
-    examples = ""
-    if topic == "sender":
-        counts = abs(sum(weights.values())) > _NEGLIGIBLE
-        return _about_sender(sample) + (f" Senders like it have sent {peers}." if counts else "")
-    if topic == "deceptive link":
-        link = deceptive_links(sample.view)[0]
-        return f"A link shows {link.shown} but goes to {link.host}."
-    if topic == "wording" and (words := _listed(f"“{w}”" for w in leaning if _is_telling(w))):
-        examples = f", such as {words},"
-    if topic == "links":
-        if sites := _listed(w.removeprefix("link:") for w in leaning if w.startswith("link:")):
-            examples = f", to {sites},"
-        elif "links:none" in weights:
-            topic = "no links"
-    label = "spam" if is_spammy else "wanted"
-    return _SENTENCES[topic].format(peers=peers, examples=examples, label=label)
+def _sentence(topic: str, sample: Sample, assessment: Assessment, words: dict[str, float]) -> str:
+    share = sum(words.values())
+    peers = f"mail that was {'junked' if share > 0 else 'wanted'} here"
+    leaning = sorted((w for w in words if words[w] * share > 0), key=lambda w: -abs(words[w]))
+    match topic:
+        case "own label":
+            mail = "mail just like it" if assessment.is_on_copy else "other mail from this sender"
+            return f"You marked {mail} as {'spam' if assessment.own_label > 0 else 'wanted'}."
+        case "sender":
+            counts = abs(share) > _NEGLIGIBLE
+            return _about_sender(sample) + (f" Such senders have sent {peers}." if counts else "")
+        case "deceptive link" if links := deceptive_links(sample.view):
+            return f"A link shows {links[0].shown} but goes to {links[0].host}."
+        case "hidden text":
+            return "It holds text that is hidden from the reader."
+        case "wording":
+            examples = _listed(f"“{word}”" for word in leaning if _is_telling(word))
+            return f"Its wording{examples and f', such as {examples},'} is like that of {peers}."
+        case "links" if "links:none" in words:
+            return f"It has no links, like much of the {peers}."
+        case "links":
+            sites = _listed(w.removeprefix("link:") for w in leaning if w.startswith("link:"))
+            return f"Its links{sites and f', to {sites},'} are like those in {peers}."
+        case "attachments":
+            return f"Its attachments are like those of {peers}."
+    return f"In its headers and layout it resembles {peers}."
 
 
 def _about_sender(sample: Sample) -> str:

@@ -76,6 +76,7 @@ class Decision:
     points: float = 0.0  # the verdict on SpamAssassin's scale
     override: Override | None = None
     fate: Fate = ACCEPTED
+    assessment: bytes = b""  # packed; empty if the model gave none
 
     def annotate(self, findings: Findings) -> None:
         self.findings = findings

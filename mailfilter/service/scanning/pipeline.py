@@ -117,9 +117,10 @@ class Pipeline:
         rules = self._rules.current()
         settings = own_settings(self.settings, rules.thresholds, users)
         try:
-            judgement, fault = self.spam_filter.judge(message.sample, user, settings), ""
+            assessment = self.spam_filter.assess(message.sample, user, settings)
+            judgement, kept, fault = assessment.judgement, assessment.packed(), ""
         except Exception as error:
-            judgement, fault = _NO_JUDGEMENT, self.note_fault(error)
+            judgement, kept, fault = _NO_JUDGEMENT, b"", self.note_fault(error)
         ties: list[Override | None] = []
         override, is_allowed = rules.rule_on(message.delivery, envelope, users)
         if not override and self._traps and users and self._traps.issuperset(users):
@@ -128,7 +129,7 @@ class Pipeline:
             override = listed_client(message.delivery, settings)
             if override or judgement.verdict != "ham":
                 ties = self._ties(message, envelope, users)
-        return decide(
+        decision = decide(
             message,
             judgement,
             envelope,
@@ -138,6 +139,8 @@ class Pipeline:
             fault=fault,
             is_wanted=is_allowed or any(ties),
         )
+        decision.assessment = kept
+        return decision
 
     def give_up(self, error: Exception, envelope: Envelope, users: Sequence[str]) -> list[Decision]:
         """For a message that could not be read, or not in time."""

@@ -49,7 +49,7 @@ class Recorder:
                 self._has_work.set()
             self._waiting.append((decision, envelope, time.time()))
             texts = decision.sample.view + envelope.recipients
-            self._characters += _ROW_CHARACTERS + sum(map(len, texts))
+            self._characters += _ROW_CHARACTERS + sum(map(len, texts)) + len(decision.assessment)
             self._report()
 
     def waiting(self, message_id: str) -> list[tuple[DecisionRow, Sample]]:

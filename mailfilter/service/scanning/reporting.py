@@ -6,6 +6,7 @@ from typing import Any
 from mailfilter.mail.sample import Sample
 from mailfilter.service.scanning.decision import Decision, Envelope
 from mailfilter.store.decisions import DecisionRow
+from mailfilter.store.records import compressed
 
 _MAX_TEXT = 320
 _LOGGED_RECIPIENTS = 10
@@ -58,5 +59,6 @@ def decision_entry(decision: Decision, envelope: Envelope, at: float) -> tuple[D
         findings=found if any(found.values()) else {},
         outcome=decision.fate.outcome,
         answer=decision.fate.answer[:_MAX_TEXT],
+        assessment=decision.assessment and compressed(decision.assessment),
     )
     return row, decision.sample

@@ -13,11 +13,12 @@ from mailfilter.mail.reader import Message, read_all
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
+from mailfilter.models.spam.assessment import Assessment
 from mailfilter.models.spam.evidence import evidence_slots
 from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, INFERRED
 from mailfilter.models.spam.memory import mark_of
 from mailfilter.models.spam.model import Clue, Judgement
-from mailfilter.models.spam.site import Assessment
+from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.tuning import TUNING, Tuning
 from mailfilter.service.senders import correspondents
 from mailfilter.service.spam.bulk import SCORING, work_through
@@ -60,26 +61,32 @@ class SpamFilter:
         with self.repository.reading() as model:
             return model.gives_verdicts()
 
+    @property
+    def recipe(self) -> Recipe:
+        with self.repository.reading() as model:
+            return model.recipe
+
     def warm_up(self) -> None:
         """Load the model and the compiled code now, rather than under the first message."""
         warm_up(self.repository.configured_recipe())
-        self.judge(Sample(View()))
+        self.assess(Sample(View())).packed()
 
     def judge(self, sample: Sample, user: str = "", settings: Settings | None = None) -> Judgement:
         """`settings` may have other thresholds than the site's."""
-        judgement = self.assess(sample, user, settings).judgement
-        return _as_gtube(judgement) if is_gtube(sample.view) else judgement
+        return self.assess(sample, user, settings).judgement
 
     def assess(
         self, sample: Sample, user: str = "", settings: Settings | None = None
     ) -> Assessment:
         with self.repository.reading() as model:
-            content = model.shared.score(model.recipe.extract(sample.view))
+            content, effects = model.shared.score_with_effects(model.recipe.extract(sample.view))
             evidence, recalled = model.evidence_score(evidence_slots(sample.delivery)), None
             if model.standings.has_labels(user):
                 with suppress(StoreError):  # the user's own labels are out of reach
                     recalled = self.repository.recall(user, mark_of(sample, user))
-            return model.assess(content, evidence, recalled, user, settings or self.settings)
+            settings = settings or self.settings
+            made = model.assess(content, effects, evidence, recalled, user, settings)
+        return made._replace(judgement=_as_gtube(made.judgement)) if is_gtube(sample.view) else made
 
     def judge_all(
         self,
@@ -111,14 +118,7 @@ class SpamFilter:
 
     def explain(self, sample: Sample, user: str = "") -> list[Clue]:
         """The facts of the delivery appear as one clue, and so do the user's own labels."""
-        with self.repository.reading() as model:
-            parts = self.assess(sample, user)
-        clues = [
-            *model.shared.explain(sample.view),
-            Clue("the sender and the delivery", "delivery", parts.evidence),
-            Clue(f"labels given by {user}", "personal", parts.personal),
-        ]
-        return sorted((clue for clue in clues if clue.weight), key=lambda clue: -abs(clue.weight))
+        return self.assess(sample, user).clues(sample.view, self.recipe, user)
 
     def recall(self, message_id: str) -> Message:
         """A message that was scanned lately or has a label."""
