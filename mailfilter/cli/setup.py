@@ -107,6 +107,7 @@ def _show(*steps: Files) -> None:
 
 
 def _train(invocation: Invocation, mailboxes: list[Path]) -> None:
+    from mailfilter.cli.train import report_training
     from mailfilter.parallel import cores
     from mailfilter.setup.mailboxes import sorted_mail
 
@@ -114,7 +115,7 @@ def _train(invocation: Invocation, mailboxes: list[Path]) -> None:
         return
     mail = sorted_mail(mailboxes, spam_filter.settings, lambda line: click.echo(printable(line)))
     training = spam_filter.train(with_progress(mail, "Learning"), processes=min(cores(), 4))
-    click.echo(f"Learned {training.spam} spam and {training.ham} ham.")
+    report_training(training, spam_filter.status())
 
 
 def _check() -> None:

@@ -1,12 +1,14 @@
 """`train` and `retrain`."""
 
+from __future__ import annotations
+
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from mailfilter.cli.invocation import Invocation
-from mailfilter.cli.output import json_option, print_json, printable, with_progress
+from mailfilter.cli.output import counted, json_option, print_json, printable, with_progress
 from mailfilter.cli.sources import (
     jobs_option,
     labelled_mail,
@@ -16,6 +18,9 @@ from mailfilter.cli.sources import (
     user_option,
 )
 from mailfilter.errors import InputError
+
+if TYPE_CHECKING:
+    from mailfilter.service.spam.training import Training
 
 
 @click.command("train")
@@ -37,26 +42,46 @@ def train_command(
     owner = named_user(user, spam_filter.settings)
     relearning = partial(with_progress, doing="Relearning")
     training = spam_filter.train(with_progress(mail, "Learning"), owner, jobs, relearning)
-    if sum(training) == training.empty:
+    if not any(training._replace(empty=0)):
         raise InputError("the sources hold no messages to learn from")
     status = spam_filter.status()
     if as_json:
         facts = {"skipped": left_out().total(), "labels": status["labels"]}
         print_json(training._asdict() | facts | {"mature": status["mature"]})
-        return
+        _warn_of_both_classes(training)
+    else:
+        report_training(training, status)
+
+
+def report_training(training: Training, status: dict[str, Any]) -> None:
     click.echo(f"Learned {training.spam} spam and {training.ham} ham.")
     for count, what in (
-        (training.known, "had their label already"),
+        (training.known, "had their label already, or came twice"),
         (training.corrected, "kept the label that a correction gave them"),
-        (training.relabelled, "had been given as the other class; the last label wins"),
         (training.empty, "empty or not mail, and skipped"),
         (training.expired, "old labels expired (max_labels)"),
     ):
         if count:
             click.echo(f"{count} {what}.")
+    if status["labels"] != {"spam": training.spam, "ham": training.ham}:
+        click.echo("There are now {spam} spam and {ham} ham in all.".format_map(status["labels"]))
     if not status["mature"]:
         click.echo(
             f"Verdicts are 'unsure' for now: waiting for {printable(status['waiting_for'])}."
+        )
+    _warn_of_both_classes(training)
+
+
+def _warn_of_both_classes(training: Training) -> None:
+    if training.relabelled:
+        click.secho(
+            f"WARNING: {counted(training.relabelled, 'message')} given as both spam and ham,"
+            f' such as "{printable(training.example[:60])}". The label that was read last holds.'
+            " Unless you meant to change their labels, the sources overlap and the filter has"
+            " learned mistakes: separate them, and train again.",
+            err=True,
+            fg="red",
+            bold=True,
         )
 
 

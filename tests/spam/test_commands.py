@@ -6,7 +6,7 @@ import pytest
 from mailfilter.models.spam import snapshots
 from mailfilter.service.spam import bulk
 from tests.spam.conftest import Site
-from tests.support.command import run_process
+from tests.support.command import run, run_json, run_process
 from tests.support.mails import message, write_folders
 
 
@@ -55,8 +55,8 @@ def test_the_last_bulk_label_wins(site):
 def test_train_tells_of_mail_in_both_classes_and_of_files_that_are_no_mail(empty):
     write_folders(folder := empty.folder / "mail", 3)
     (folder / "logo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
-    told = empty.run("train", "--spam", folder / "spam", "--ham", folder).stdout
-    assert "3 had been given as the other class" in told and "1 empty or not mail" in told
+    told = empty.run("train", "--spam", folder / "spam", "--ham", folder).output
+    assert "3 messages given as both spam and ham" in told and "1 empty or not mail" in told
 
 
 def test_training_in_steps_and_on_several_cores_gives_the_same_model(site, empty, monkeypatch):
@@ -181,3 +181,27 @@ def test_status_shows_the_settings_in_effect(site):
     shown = site.run("status", env={"MAILFILTER_SPAM_THRESHOLD": "0.99"}).stdout
     assert "40 spam, 40 ham" in shown and f"db = {json.dumps(str(site.db))}" in shown
     assert "spam_threshold = 0.99" in shown
+
+
+@pytest.mark.parametrize("batch", [1, 10_000])
+def test_counts_agree_with_status_when_mail_is_given_as_both_classes(tmp_path, monkeypatch, batch):
+    def train(*given):
+        lines = (f"{label} {seed}\n" for label, seeds in given for seed in seeds)
+        (tmp_path / "index").write_text("".join(lines))
+        return run("--db", tmp_path / "db", "train", "--index", tmp_path / "index")
+
+    monkeypatch.setattr("mailfilter.service.spam.training._BATCH_LABELS", batch)
+    for seed in range(200):
+        (tmp_path / str(seed)).write_bytes(message("ham", seed))
+    overlapping = [("ham", range(200)), ("spam", range(70)), ("ham", range(10))]
+    first = train(*overlapping)
+    assert first.stdout.startswith("Learned 60 spam and 140 ham.")
+    assert run_json("--db", tmp_path / "db", "status")[0]["labels"] == {"spam": 60, "ham": 140}
+    assert "WARNING: 70 messages given as both spam and ham" in first.stderr
+    again = train(*overlapping)
+    assert again.stdout.startswith("Learned 0 spam and 0 ham.")
+    assert "WARNING: 70 messages" in again.stderr
+    later = train(("spam", [199]))
+    assert "There are now 61 spam and 139 ham in all." in later.stdout
+    assert "WARNING: 1 message given as both" in later.stderr
+    assert not train(("spam", [199])).stderr

@@ -10,6 +10,7 @@ from mailfilter.evaluation.spam.old_filters import Stamp, read_stamps
 from mailfilter.mail.inputs.sources import LABELS, Labelled, arrival_time
 from mailfilter.mail.reader import read
 from mailfilter.mail.view import View
+from mailfilter.service.spam.learnable import is_mail
 
 
 class Mail(NamedTuple):
@@ -26,6 +27,8 @@ def load(labelled: Iterable[Labelled]) -> list[Mail]:
     mails = []
     for label, source, raw in labelled:
         key, view, _ = read(raw)
+        if not is_mail(raw, view):  # as in training
+            continue
         content = hash("".join(f"{view.subject}{view.text}{view.links}{view.attachments}".split()))
         mails.append(Mail(source, label, key, view, arrival_time(raw), read_stamps(raw), content))
     return mails

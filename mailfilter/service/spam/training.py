@@ -4,18 +4,17 @@ import time
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from itertools import repeat
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs.sources import LABELS, Labelled
 from mailfilter.mail.reader import read_all
 from mailfilter.mail.sample import Sample
 from mailfilter.mail.stamp import Raw
-from mailfilter.mail.view import View
 from mailfilter.models.spam.bagging import Features, FeatureTable
 from mailfilter.service.spam.bulk import LEARNING, work_through
 from mailfilter.service.spam.draft import new_entry
-from mailfilter.service.spam.learnable import is_learnable
+from mailfilter.service.spam.learnable import is_mail
 from mailfilter.service.spam.relearning import Progress
 from mailfilter.service.spam.repository import Repository
 from mailfilter.store.journal import BULK, CORRECTION, GIVEN, Entry
@@ -27,13 +26,14 @@ _BATCH_LABELS = 10_000  # bounds the memory that waits for it, and how long othe
 
 
 class Training(NamedTuple):
-    spam: int = 0
+    spam: int = 0  # messages that have this label now and did not before
     ham: int = 0
     known: int = 0  # had that label already
     corrected: int = 0  # kept the other label, which a correction gave
-    relabelled: int = 0  # had the other bulk label, which gave way
+    relabelled: int = 0  # given as both classes, in this training or an earlier one
     empty: int = 0  # or not mail at all
     expired: int = 0
+    example: str = ""  # the subject of one that was given as both
 
 
 def check_label(label: str) -> str:
@@ -53,12 +53,12 @@ def train(
     """`repository` must be this call's own."""
     batch = _Batch(store, repository, user)
     recipe = batch.recipe
-    totals: Counter[str] = Counter()
+    tally = _Tally()
 
     def prepare(raws: list[Raw]) -> tuple[list[str], list[bytes], FeatureTable]:
         ids, views = read_all(raws)
-        usable = zip(ids, map(_is_mail, raws, views), strict=True)
-        keys = [key if is_mail else "" for key, is_mail in usable]
+        usable = zip(ids, map(is_mail, raws, views), strict=True)
+        keys = [key if is_usable else "" for key, is_usable in usable]
         return keys, [stored_sample(Sample(view)) for view in views], recipe.extract_all(views)
 
     mail = ((check_label(label), raw) for label, _, raw in labelled)
@@ -70,21 +70,45 @@ def train(
             for key, label, view, features in zip(keys, labels, stored, rows, strict=False)
             if key
         ]
-        totals["empty"] += len(keys) - len(offered)
+        tally.counts["empty"] += len(keys) - len(offered)
         batch.take(offered)
         if batch.is_due:
-            totals += batch.commit()
+            tally.extend(batch.commit())
             batch = _Batch(store, repository, user)
-    totals += batch.commit()
-    is_unsolved = (totals["spam"] or totals["ham"]) and repository.draft().model.shared.is_batch
-    if not repository.mix_if_due(totals.total(), progress, processes) and is_unsolved:
+    tally.extend(batch.commit())
+    is_unsolved = tally.labels and repository.draft().model.shared.is_batch
+    offered_in_all = len(tally.labels) + tally.counts.total()
+    if not repository.mix_if_due(offered_in_all, progress, processes) and is_unsolved:
         repository.rebuild(None, progress, processes)
-    return Training(**totals)
+    return tally.training()
 
 
-def _is_mail(raw: Raw, view: View) -> bool:
-    """Bare text will do, but not an image or another binary file that lies among the mail."""
-    return is_learnable(view) and bool(view.headers or b"\0" not in raw[:1000])
+class _Tally:
+    """By message, so that one whose label goes to and fro is counted once."""
+
+    def __init__(self) -> None:
+        self.counts: Counter[str] = Counter()
+        self.labels: dict[str, str] = {}
+        self.replaced: dict[str, str] = {}  # the label from before the training, or ''
+        self.example = ""
+
+    def note(self, entry: Entry, earlier: Entry | None) -> None:
+        if earlier:
+            self.replaced.setdefault(entry.id, "" if entry.id in self.labels else earlier.label)
+            self.example = self.example or entry.sample.view.subject
+        self.labels[entry.id] = entry.label
+
+    def extend(self, later: "_Tally") -> None:
+        for key, label in later.replaced.items():
+            self.replaced.setdefault(key, "" if key in self.labels else label)
+        self.labels |= later.labels
+        self.counts += later.counts
+        self.example = self.example or later.example
+
+    def training(self) -> Training:
+        new = Counter(now for key, now in self.labels.items() if now != self.replaced.get(key))
+        counts: dict[str, Any] = dict(self.counts + new)
+        return Training(**counts, relabelled=len(self.replaced), example=self.example)
 
 
 class _Batch:
@@ -99,7 +123,7 @@ class _Batch:
         self.recipe = self._draft.model.recipe
         self._deadline = time.monotonic() + _BATCH_SECONDS
         self._offered: list[Entry] = []
-        self._totals: Counter[str] = Counter()
+        self._tally = _Tally()
 
     @property
     def is_due(self) -> bool:
@@ -114,7 +138,7 @@ class _Batch:
             if labels and not earlier:
                 label, origin = labels.get(user, ("", ""))
                 if label == entry.label and origin in GIVEN:
-                    self._totals["known"] += 1
+                    self._tally.counts["known"] += 1
                     continue
                 self._draft.displace_inferred(journal.inferred_on(entry.id), entry)
                 earlier = journal.get(entry.id, user) if origin in GIVEN else None
@@ -122,23 +146,21 @@ class _Batch:
 
     def _learn(self, entry: Entry, features: Features | None, earlier: Entry | None) -> None:
         if earlier and (earlier.label == entry.label or earlier.origin == CORRECTION):
-            self._totals["known" if earlier.label == entry.label else "corrected"] += 1
+            self._tally.counts["known" if earlier.label == entry.label else "corrected"] += 1
             return
         if earlier:
-            self._totals[earlier.label] -= (entry.id, self._user) in self._draft.added
-            self._totals["relabelled"] += 1
             self._draft.take_back(earlier)
         self._draft.add(entry, features)
-        self._totals[entry.label] += 1
+        self._tally.note(entry, earlier)
 
-    def commit(self) -> Counter[str]:
+    def commit(self) -> _Tally:
         if not self._draft.added:
-            return self._totals
+            return self._tally
         with self._store.transaction():
             if not self._repository.commit(self._draft):
                 again = _Batch(self._store, self._repository, self._user)
                 for entry in self._offered:
                     again.take([(entry, None)])
                 return again.commit()
-            self._totals["expired"] = self._draft.expired
-        return self._totals
+            self._tally.counts["expired"] = self._draft.expired
+        return self._tally
