@@ -136,10 +136,7 @@ def labelled_mail(
         from mailfilter.mail.inputs.imap import read_imap
 
         sorted_mail.append(read_imap(url, _announce, _settings()))
-    mixed = (
-        interleaved(piles, {k: pile.size for k, pile in piles.items()}) for piles in sorted_mail
-    )
-    return itertools.chain(*indexes, *mixed)
+    return itertools.chain(*indexes, *map(interleaved, sorted_mail))
 
 
 def _settings() -> Settings:

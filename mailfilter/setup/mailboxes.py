@@ -1,16 +1,15 @@
 """Find the mail that Dovecot's users have sorted already."""
 
 import glob
-import itertools
+import os
 import pwd
 import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from mailfilter.errors import InputError
 from mailfilter.mail.inputs.interleaving import interleaved
-from mailfilter.mail.inputs.mailbox import read_mailbox
-from mailfilter.mail.inputs.sources import LABELS, Labelled
+from mailfilter.mail.inputs.mailbox import read_accounts
+from mailfilter.mail.inputs.sources import Labelled
 from mailfilter.settings import Settings
 from mailfilter.setup.dovecot import Dovecot
 
@@ -41,15 +40,8 @@ def sorted_mail(
     mailboxes: list[Path], settings: Settings, say: Callable[[str], None]
 ) -> Iterator[Labelled]:
     """All accounts together, with the classes evenly mixed. One that cannot be read is named."""
-    accounts = []
-    for path in mailboxes:
-        try:
-            accounts.append(read_mailbox(str(path), lambda folder: None, settings))
-        except InputError as error:
-            say(f"Passed over {error}")
-    mail = {label: itertools.chain(*(piles[label] for piles in accounts)) for label in LABELS}
-    sizes = {label: sum(piles[label].size for piles in accounts) for label in LABELS}
-    return interleaved(mail, sizes)
+    root = Path(os.path.commonpath(mailboxes))
+    return interleaved(read_accounts(mailboxes, root, say, settings))
 
 
 def _pattern(template: str) -> str:

@@ -1,23 +1,13 @@
 """The stored forms of a sample and of an example, each in a checksummed Zstandard frame."""
 
 import json
-import threading
 from typing import Any
 
-import zstandard
-
+from mailfilter.compressing import compressed, zstd
 from mailfilter.mail.sample import Delivery, Sample
 from mailfilter.mail.view import View
 from mailfilter.store.database import damaged
 
-
-class _Codecs(threading.local):
-    def __init__(self) -> None:
-        self.compress = zstandard.ZstdCompressor(level=1, write_checksum=True).compress
-        self.decompress = zstandard.ZstdDecompressor().decompress
-
-
-_codecs = _Codecs()
 _FIELD_BREAK, _DELIVERY_BREAK = b"\xff", b"\xfe"  # never a part of UTF-8
 
 
@@ -50,14 +40,10 @@ def decode(data: bytes) -> Any:
     return json.loads(decompressed(data))
 
 
-def compressed(data: bytes) -> bytes:
-    return _codecs.compress(data)
-
-
 def decompressed(data: bytes) -> bytes:
     try:
-        return _codecs.decompress(data)
-    except (zstandard.ZstdError, TypeError) as error:
+        return zstd.decompress(data)
+    except (zstd.ZstdError, TypeError) as error:
         raise damaged("a stored message", error) from None
 
 

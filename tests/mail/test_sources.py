@@ -7,10 +7,11 @@ import random
 import shutil
 
 import pytest
-import zstandard
 
+from mailfilter.compressing import zstd
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs import mbox, packing
+from mailfilter.mail.inputs.folders import Pile
 from mailfilter.mail.inputs.interleaving import interleaved
 from mailfilter.mail.inputs.sources import (
     Item,
@@ -29,7 +30,7 @@ COMPRESSORS = {
     "gzip": gzip.compress,
     "bzip2": bz2.compress,
     "xz": lzma.compress,
-    "zstd": zstandard.compress,
+    "zstd": zstd.compress,
 }
 
 
@@ -52,7 +53,7 @@ def write_mbox(path, messages):
         lambda data: data.replace(b"\n", b"\r\n"),
         b"\xef\xbb\xbf\n".__add__,
         *COMPRESSORS.values(),
-        lambda data: zstandard.compress(data[:500]) + zstandard.compress(data[500:]),
+        lambda data: zstd.compress(data[:500]) + zstd.compress(data[500:]),
     ],
     ids=["plain", "crlf", "bom", *COMPRESSORS, "two frames"],
 )
@@ -160,11 +161,14 @@ def test_a_damaged_file_is_named_and_not_read_in_part(tmp_path, kind):
 def test_unequal_classes_are_mixed_evenly(tmp_path):
     write_mbox(tmp_path / "box", MAIL * 3)
     assert estimate_size(str(tmp_path / "box")) == 9
-    classes = {"spam": [Item("", b"")] * 2, "ham": [Item("", b"")] * 6}
-    order = "".join(entry.label[0] for entry in interleaved(classes, {"spam": 2, "ham": 6}))
-    assert order == "hshhhshh"
-    piped = "".join(entry.label[0] for entry in interleaved(classes, {"spam": 0, "ham": 6}))
-    assert piped == "shshhhhh"
+
+    def order(expected_spam):
+        spam = Pile(iter([Item("", b"")] * 2), expected_spam)
+        ham = Pile(iter([Item("", b"")] * 6), 6)
+        return "".join(entry.label[0] for entry in interleaved({"spam": spam, "ham": ham}))
+
+    assert order(2) == "hshhhshh"
+    assert order(0) == "shshhhhh"  # as from a pipe
 
 
 def test_arrival_is_the_newest_received_line_and_not_the_senders_date():

@@ -16,7 +16,7 @@ PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
 
 
 def name_of(requirement):
-    return re.match(r"[\w-]+", requirement)[0].lower().replace("_", "-")
+    return re.sub("[._]", "-", re.match(r"[\w.-]+", requirement)[0].lower())
 
 
 def test_every_module_imports():

@@ -1,15 +1,15 @@
 """Mix two classes of mail evenly, since an online learner that sees one class first learns less."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
-from mailfilter.mail.inputs.sources import Item, Labelled
+from mailfilter.mail.inputs.folders import Pile
+from mailfilter.mail.inputs.sources import Labelled
 
 
-def interleaved(
-    classes: Mapping[str, Iterable[Item]], sizes: Mapping[str, int]
-) -> Iterator[Labelled]:
+def interleaved(piles: Mapping[str, Pile]) -> Iterator[Labelled]:
     """Take next from the class that is least far through its expected size."""
-    sources = {label: iter(items) for label, items in classes.items()}
+    sources = {label: pile.items for label, pile in piles.items()}
+    sizes = {label: pile.size for label, pile in piles.items()}
     taken = dict.fromkeys(sources, 0)
     # A pipe's size is unknown; the other class's is the best guess.
     expected = {label: size or max(*sizes.values(), 1) for label, size in sizes.items()}

@@ -47,9 +47,20 @@ def read_mailbox(
             f"{root}: not a Maildir, Thunderbird profile or Gmail export, nor a folder that holds"
             " any; --spam and --ham read other mail"
         )
+    return read_accounts(accounts, root, announce, settings, left_out, len(accounts) == 1)
+
+
+def read_accounts(
+    accounts: list[Path],
+    root: Path,
+    announce: Callable[[str], None],
+    settings: Settings,
+    left_out: LeftOut | None = None,
+    is_alone: bool = False,
+) -> dict[str, Pile]:
+    """Accounts below `root`. If one `is_alone`, its folders are announced and faults raised."""
     roles = FolderRoles(dovecot_special_uses(), settings)
-    left_out = LeftOut() if left_out is None else left_out
-    gathering = _Gathering(roles, announce, left_out, is_strict=len(accounts) == 1)
+    gathering = _Gathering(roles, announce, LeftOut() if left_out is None else left_out, is_alone)
     for account in accounts:
         try:
             gathering.add(account, tuple(account.relative_to(root).parts))
@@ -78,10 +89,10 @@ class _Gathering:
         roles: FolderRoles,
         announce: Callable[[str], None],
         left_out: LeftOut,
-        is_strict: bool,
+        is_alone: bool,
     ) -> None:
         self._roles, self._announce, self._left_out = roles, announce, left_out
-        self._is_strict = is_strict
+        self._is_alone = is_alone
         self._files: dict[str, list[tuple[MessageFile, Path]]] = {label: [] for label in LABELS}
         self._mboxes: dict[str, list[Iterator[Item]]] = {label: [] for label in LABELS}
         self._sizes: Counter[str] = Counter()
@@ -101,15 +112,15 @@ class _Gathering:
             role = whole if whole.reason and role.label else role
             self._add_folder(folder, role, account)
             lines.append(role.describe(folder.name))
-        if not self._is_strict:
+        if not self._is_alone:
             added = self._sizes - before
-            summary = f"{'/'.join(owner)}: {added['ham']} ham and {added['spam']} spam"
+            summary = f"{'/'.join(owner) or account}: {added['ham']} ham and {added['spam']} spam"
             lines = [whole.describe(owner) if whole.reason else summary]
         for line in lines:
             self._announce(line)
 
     def pass_over(self, account: Path, error: Exception) -> None:
-        if self._is_strict:
+        if self._is_alone:
             raise error
         self._left_out[_UNREADABLE] += 1
         if account not in self._faulty:

@@ -9,6 +9,7 @@ from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, BinaryIO
 
+from mailfilter.compressing import zstd
 from mailfilter.errors import InputError
 
 BLOCK = 1 << 18
@@ -83,7 +84,7 @@ def _unpacked(name: str, kind: str, stream: _Rejoined) -> Iterator[bytes]:
             if len(held) >= BLOCK:
                 yield bytes(held)
                 held.clear()
-    except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError) as error:
+    except (EOFError, OSError, ValueError, zlib.error, lzma.LZMAError, zstd.ZstdError) as error:
         raise InputError(f"{name}: damaged {kind} file ({error})") from None
     if held:
         yield bytes(held)
@@ -91,25 +92,6 @@ def _unpacked(name: str, kind: str, stream: _Rejoined) -> Iterator[bytes]:
 
 def _plain(stream: Any, size: int = BLOCK) -> Iterator[bytes]:
     return iter(partial(stream.read, size), b"")
-
-
-def _zstd(stream: _Rejoined) -> Iterator[bytes]:
-    import zstandard
-
-    # The library's own reader takes a file that was cut short for a whole one.
-    decompressor = zstandard.ZstdDecompressor()
-    frame = decompressor.decompressobj()
-    try:
-        for data in _plain(stream, 1024):  # which can grow to 32 MiB
-            while data:
-                if frame.eof:
-                    frame = decompressor.decompressobj()
-                yield frame.decompress(data)
-                data = frame.unused_data
-    except zstandard.ZstdError as error:
-        raise ValueError(error) from None
-    if not frame.eof:
-        raise EOFError("it ends too soon")
 
 
 def _dovecot_lz4(stream: _Rejoined) -> Iterator[bytes]:
@@ -130,6 +112,6 @@ _UNPACKERS: dict[str, Callable[[Any], Iterator[bytes]]] = {
     "gzip": lambda stream: _plain(gzip.GzipFile(fileobj=stream, mode="rb")),
     "bzip2": lambda stream: _plain(bz2.BZ2File(stream)),
     "xz": lambda stream: _plain(lzma.LZMAFile(stream)),  # noqa: SIM115 (its caller owns the file)
-    "zstd": _zstd,
+    "zstd": lambda stream: _plain(zstd.ZstdFile(stream)),
     "LZ4": _dovecot_lz4,
 }

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-import zstandard
 
 from mailfilter.arrays import Indices
+from mailfilter.compressing import compressed, zstd
 from mailfilter.errors import StoreError
 from mailfilter.features.weighting.base import Bag
 from mailfilter.models.spam.bagging import Features
@@ -46,13 +46,13 @@ def encode(delta: Delta) -> bytes:
     ]
     needed = [label.features if e.step != "none" else () for label, e, _ in delta.changes]
     data = json.dumps([described, delta.observations]).encode() + b"\0" + joined(needed).tobytes()
-    return zstandard.ZstdCompressor(level=1, write_checksum=True).compress(data)
+    return compressed(data)
 
 
 def decode(data: bytes) -> Delta:
     try:
-        facts, _, numbers = zstandard.decompress(data).partition(b"\0")
-    except zstandard.ZstdError as error:
+        facts, _, numbers = zstd.decompress(data).partition(b"\0")
+    except zstd.ZstdError as error:
         raise StoreError(f"a stored model is damaged ({error}); run `mailfilter retrain`") from None
     described, observations = json.loads(facts)
     all_features = split(np.frombuffer(numbers, np.int32).copy())

@@ -3,10 +3,10 @@
 from json.encoder import encode_basestring_ascii as quoted
 from typing import Any
 
+from mailfilter.compressing import compressed
 from mailfilter.mail.sample import Sample
 from mailfilter.service.scanning.decision import Decision, Envelope
 from mailfilter.store.decisions import DecisionRow
-from mailfilter.store.records import compressed
 
 _MAX_TEXT = 320
 _LOGGED_RECIPIENTS = 10
