@@ -18,6 +18,7 @@ _REMEMBERED = 2000
 _REFIT_EVERY, _EARLY_REFIT_EVERY, _EARLY = 100, 25, 800
 _FEWEST_SLIPS, _MOST_SLIPS = 0.0002, 0.05  # the share of sorted mail that may be plain wrong
 _LONGEST_STEP = 1.0
+_ASSUMED_SPAM = 10  # missed messages that the assumed share of junked ones counts for
 # Until they have scores of their own, the classes count as so many, so far from 0 and so wide.
 _TYPICAL_COUNT, _TYPICAL_SCORE, _TYPICAL_SPREAD = 5, 1.0, 0.5
 _MIDDLE_OFFSET = 0.1  # good mail has the longer tail
@@ -34,11 +35,14 @@ class Sign(IntEnum):
     LEFT_IN_JUNK = 5
 
 
+_IN_INBOX = (Sign.JUNKED, Sign.LEFT_IN_INBOX)
+
+
 class Calibration:
     def __init__(self, tuning: Tuning = TUNING) -> None:
         self._tuning = tuning
         self.slope, self.intercept = tuning.prior_slope, 0.0
-        self._slips = _FEWEST_SLIPS
+        self._slips, self._junking = _FEWEST_SLIPS, tuning.junking
         self._seen = 0
         self._scores: deque[float] = deque(maxlen=_REMEMBERED)
         self._signs: deque[int] = deque(maxlen=_REMEMBERED)
@@ -71,7 +75,9 @@ class Calibration:
         signs = np.fromiter(self._signs, int)
         is_sorted = signs <= Sign.SORTED_HAM
         inputs = np.array([scores, np.ones(len(scores))])
-        precision = np.array([tuning.slope_precision, tuning.intercept_precision])
+        firmness = np.where(is_sorted, tuning.slope_precision, tuning.slope_precision_of_moves)
+        precision = np.array([firmness.mean(), tuning.intercept_precision])
+        is_junked, is_in_inbox = signs == Sign.JUNKED, np.isin(signs, _IN_INBOX)
         curve, prior = np.array([self.slope, self.intercept]), None
         for _ in range(30):
             foreseen = (1 + np.tanh(curve @ inputs / 2)) / 2
@@ -83,6 +89,8 @@ class Calibration:
             if is_sorted.any():
                 slips = abs(is_spam - (signs == Sign.SORTED_SPAM))[is_sorted].mean()
                 self._slips = min(max(float(slips), _FEWEST_SLIPS), _MOST_SLIPS)
+            junked = is_spam @ is_junked + _ASSUMED_SPAM * tuning.junking
+            self._junking = float(junked / (is_spam @ is_in_inbox + _ASSUMED_SPAM))
             gradient = precision * (curve - prior) - inputs @ (is_spam - foreseen)
             hessian = (inputs * foreseen * (1 - foreseen)) @ inputs.T + np.diag(precision)
             step = np.linalg.solve(hessian, gradient)
@@ -94,24 +102,18 @@ class Calibration:
         self.slope, self.intercept = max(float(curve[0]), 1e-3), float(curve[1])
 
     def as_json(self) -> list[Any]:
-        return [
-            self.slope,
-            self.intercept,
-            self._slips,
-            self._seen,
-            [*self._scores],
-            [*self._signs],
-        ]
+        fitted = [self.slope, self.intercept, self._slips, self._junking]
+        return [*fitted, self._seen, [*self._scores], [*self._signs]]
 
     def restore(self, stored: list[Any]) -> None:
-        self.slope, self.intercept, self._slips, self._seen, scores, signs = stored
+        self.slope, self.intercept, self._slips, self._junking, self._seen, scores, signs = stored
         self._scores, self._signs = deque(scores, _REMEMBERED), deque(signs, _REMEMBERED)
 
     def _chances(self) -> Array:
         """Of each sign, for a spam and for a ham. Signs come in pairs that add up to one."""
         tuning = self._tuning
         pairs = (
-            (1 - self._slips, tuning.junking, tuning.slipping),
+            (1 - self._slips, self._junking, tuning.slipping),
             (self._slips, tuning.slipping, tuning.rescuing),
         )
         return np.array([[p for chance in row for p in (chance, 1 - chance)] for row in pairs])

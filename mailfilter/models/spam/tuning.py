@@ -52,7 +52,7 @@ class Tuning:
     # Unmoved mail is learned if it scores beyond these, counted from the score of even odds.
     # The silence of a user who moves mail, a watcher, says more.
     unmoved_spam_from: float = 0.4
-    unmoved_ham_below: float = -0.15
+    unmoved_ham_below: float = -0.3
     watched_spam_from: float = 0.28
     watched_ham_below: float = 0.15
     watcher_days: float = 30.0
@@ -73,14 +73,15 @@ class Tuning:
     # The curve from score to probability, before any evidence, and how firmly that is held.
     prior_slope: float = 10.5
     slope_precision: float = 0.5
+    slope_precision_of_moves: float = 4.0  # they come from too narrow a range to tell a slope
     intercept_precision: float = 3.0
     # The prior's even odds follow the gap between the classes' scores, up to this score.
     highest_middle: float = 0.4
     # What watchers are assumed to do: the shares of missed spam and of lost good mail that they
     # move, and of rightly filed mail that they move by mistake.
-    junking: float = 0.7
+    junking: float = 0.55
     rescuing: float = 0.65
-    slipping: float = 0.01
+    slipping: float = 0.02
 
     # The score for each unit of log-odds in the facts of a delivery, and the most that they give.
     evidence_weight: float = 0.05
