@@ -5,6 +5,7 @@ import heapq
 from mailfilter.evaluation.spam.corpus import Mail
 from mailfilter.evaluation.spam.run import Outcome
 from mailfilter.mail.inputs.sources import LABELS
+from mailfilter.models.spam.filler import gain_without_filler
 from mailfilter.models.spam.model import Lesson, SpamModel
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.settings import Settings
@@ -35,7 +36,10 @@ class Examiner:
             self.model.learn(lesson)
 
     def examine(self, position: int, mail: Mail, lesson: Lesson) -> Outcome:
-        verdict, score, probability = self.model.judge(lesson.features, self._settings)
+        score = self.model.score(lesson.features)
+        line = self.model.threshold(1, self._settings)
+        score += gain_without_filler(self.model, mail.view, score, line)
+        verdict, score, probability = self.model.judge_score(score, self._settings)
         outcome = Outcome(
             position, mail.label, score, verdict, probability, not self.model.is_mature
         )

@@ -52,6 +52,11 @@ class LogOdds(Weighting):
         _hints(self.tables["class_counts"], bag.slots, positives, negatives, values, hints)
         return hints
 
+    def odds(self, slots: Indices) -> Floats:
+        """The log-odds of each."""
+        ones = np.ones(len(slots), np.float32)
+        return self.hints(Bag(slots, ones), ones) / np.float32(_HINT)
+
     def fade(self) -> bool:
         if max(self.scalars.values()) < _MAX_COUNT - 1:
             return False

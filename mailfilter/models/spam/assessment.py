@@ -10,16 +10,18 @@ from mailfilter.models.spam.clues import Clue, find_clues
 from mailfilter.models.spam.model import Judgement
 from mailfilter.models.spam.recipe import Recipe
 
-PERSONAL, DELIVERY = "personal", "delivery"  # where the clues are that no part of the view gives
+# Where the clues are that no part of the view gives.
+PERSONAL, DELIVERY, FILLER = "personal", "delivery", "filler"
 
-_HEAD = struct.Struct("<ffb??dd")
+_HEAD = struct.Struct("<fffb??dd")
 
 
 class Assessment(NamedTuple):
-    """The parts of the score are `evidence`, `personal`, the `effects` and the learners' bias."""
+    """The parts of the score are `evidence`, `filler`, `personal`, the `effects` and a bias."""
 
     judgement: Judgement
     evidence: float  # from the facts of the delivery
+    filler: float  # from setting aside good text, without which the message is spam
     personal: float
     own_label: int  # the class of the user's own label that decided, or 0
     is_on_copy: bool  # that label was on a near-copy; or else on other mail of the same sender
@@ -33,6 +35,7 @@ class Assessment(NamedTuple):
         clues = [
             *(() if self.effects is None else find_clues(view, recipe, self.effects)),
             Clue("the sender and the delivery", DELIVERY, self.evidence),
+            Clue("good text set aside", FILLER, self.filler),
             Clue(f"labels given by {user}", PERSONAL, self.personal),
         ]
         return sorted((clue for clue in clues if clue.weight), key=lambda clue: -abs(clue.weight))

@@ -19,7 +19,7 @@ class Label(NamedTuple):
     at: float
     features: Features
     evidence: Indices
-    mark: Mark | None  # the site's own labels need none
+    mark: Mark | None  # the site's bulk labels need none
 
 
 class Effect(NamedTuple):

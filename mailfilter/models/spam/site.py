@@ -8,10 +8,12 @@ import secrets
 from typing import Any
 
 from mailfilter.arrays import Floats, Indices
+from mailfilter.mail.sample import Sample
 from mailfilter.models.spam.assessment import Assessment
 from mailfilter.models.spam.bagging import Features
 from mailfilter.models.spam.brakes import Brakes
 from mailfilter.models.spam.evidence import Evidence
+from mailfilter.models.spam.filler import gain_without_filler
 from mailfilter.models.spam.labels import (
     BULK,
     CORRECTION,
@@ -21,7 +23,7 @@ from mailfilter.models.spam.labels import (
     Effect,
     Label,
 )
-from mailfilter.models.spam.memory import Mark, Match, Memory, Remembered
+from mailfilter.models.spam.memory import Mark, Match, Memory, Remembered, mark_of
 from mailfilter.models.spam.model import Judgement, Lesson, SpamModel
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.standings import Standings
@@ -39,7 +41,7 @@ class SiteModel:
         self.evidence = Evidence()
         self.standings = Standings(tuning)
         self.brakes = Brakes(tuning)
-        self._voices = Memory(_VOICES_REMEMBERED)  # users' labels that taught the site
+        self._voices = Memory(_VOICES_REMEMBERED)  # those that taught it, but no bulk or silence
         self.lineage = secrets.token_hex(8)  # shared by all that this model later becomes
         self.scoring_since = math.inf  # earlier scores say nothing about its calibration
         self.unordered = 0  # people's labels, learned in full, since it was rebuilt
@@ -53,6 +55,13 @@ class SiteModel:
             return 0.0
         score = self.tuning.evidence_weight * sum(self.evidence.log_odds(evidence))
         return min(max(score, -self.tuning.most_evidence), self.tuning.most_evidence)
+
+    def filler_score(self, sample: Sample, content: float, line: float) -> float:
+        """What setting good text aside adds to the score. `line` is where `content` means spam."""
+        gain = gain_without_filler(self.shared, sample.view, content, line)
+        # A correction moves the score of a whole message, and would never reach that of its rest.
+        said = gain and self._voices.recall(mark_of(sample, ""), self.tuning.near_copy)
+        return 0.0 if said and said.label.y < 0 else gain
 
     def judge(
         self, score: float, recalled: Match | None, user: str, settings: LearningSettings
@@ -74,15 +83,18 @@ class SiteModel:
         content: float,
         effects: Floats,
         evidence: float,
+        filler: float,
         recalled: Match | None,
         user: str,
         settings: LearningSettings,
     ) -> Assessment:
-        judgement = self.judge(content + evidence, recalled, user, settings)
+        score = content + evidence + filler
+        judgement = self.judge(score, recalled, user, settings)
         return Assessment(
             judgement,
             evidence,
-            personal=judgement.score - (content + evidence),
+            filler,
+            personal=judgement.score - score,
             own_label=recalled.label.y if recalled else 0,
             is_on_copy=bool(recalled and recalled.is_near_copy),
             gives_verdicts=self.gives_verdicts(user),
@@ -117,7 +129,8 @@ class SiteModel:
             effect = self._learn(label, effect)
         elif effect.step == "nudge":
             shared.move(label.features, effect.after - effect.before)
-        if effect.step != "none" and label.mark and label.owner and label.origin != UNMOVED:
+        is_voice = label.origin != UNMOVED if label.owner else label.origin == CORRECTION
+        if effect.step != "none" and label.mark and is_voice:
             self._voices.add(Remembered(label.key, label.owner, label.y, label.mark))
         self.standings.note(label, effect, self._is_contradicted(label, effect), shared.is_mature)
         if shared.is_mature and self.scoring_since == math.inf:

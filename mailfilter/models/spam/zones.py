@@ -31,6 +31,7 @@ ZONES = (
     Zone("markup", 800, 300),
 )
 HEADER_ZONES = 3
+TEXT_ZONE = ZONES.index(_TEXT)
 _BUDGETS = np.array([zone.budget for zone in ZONES], np.int32)
 _CHARACTER_BUDGETS = np.array([zone.character_budget for zone in ZONES], np.int32)
 

@@ -84,8 +84,8 @@ def explain_decision(
     first = [ruling(*row.override)] if row.override else _of_immaturity(given)
     if given.effects is None and "fault: " not in row.reason:
         given = given._replace(effects=now.effects)
-        then_content = row.score - given.evidence - given.personal
-        now_content = now.judgement.score - now.evidence - now.personal
+        then_content = row.score - given.evidence - given.filler - given.personal
+        now_content = now.judgement.score - now.evidence - now.filler - now.personal
         first.append(Reason("untraced", _UNTRACED, then_content - now_content))
     clues = given.clues(sample.view, spam_filter.recipe, row.owner)
     reasons = reasons_for(sample, given, clues, first)
@@ -99,7 +99,7 @@ def _assessment_in(
     judgement = Judgement(row.verdict, row.score, row.probability)
     if row.assessment:
         return unpacked(decompressed(row.assessment), judgement, sample.view, spam_filter.recipe)
-    return Assessment(judgement, 0, 0, 0, False, True, now.ham_threshold, now.spam_threshold)
+    return Assessment(judgement, 0, 0, 0, 0, False, True, now.ham_threshold, now.spam_threshold)
 
 
 def _of_immaturity(assessment: Assessment) -> list[Reason]:

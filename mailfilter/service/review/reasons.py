@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from mailfilter.features.deceit import deceptive_links
 from mailfilter.mail.sample import Sample
-from mailfilter.models.spam.assessment import DELIVERY, PERSONAL, Assessment
+from mailfilter.models.spam.assessment import DELIVERY, FILLER, PERSONAL, Assessment
 from mailfilter.models.spam.clues import Clue, word_weights
 
 _MOST_REASONS = 5
@@ -41,6 +41,7 @@ _RULE_OWNERS = {"user": "A rule of yours", "domain": "A rule of your domain", ""
 _TOPIC_OF_ZONE = {
     PERSONAL: "own label",
     DELIVERY: "sender",
+    FILLER: "filler",
     "subject": "wording",
     "text": "wording",
     "plain part": "wording",
@@ -114,6 +115,8 @@ def _sentence(topic: str, sample: Sample, assessment: Assessment, words: dict[st
             return _about_sender(sample) + (f" Such senders have sent {peers}." if counts else "")
         case "deceptive link" if links := deceptive_links(sample.view):
             return f"A link shows {links[0].shown} but goes to {links[0].host}."
+        case "filler":
+            return "It is padded with ordinary text. Without that, it is like mail that was junked."
         case "hidden text":
             return "It holds text that is hidden from the reader."
         case "wording":

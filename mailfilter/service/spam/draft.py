@@ -7,7 +7,7 @@ from mailfilter.models.spam.bagging import Features
 from mailfilter.models.spam.calibration import Sign
 from mailfilter.models.spam.deltas import Change, Delta
 from mailfilter.models.spam.evidence import NO_EVIDENCE, evidence_slots
-from mailfilter.models.spam.labels import BULK, GIVEN, Effect, Label, sign_of
+from mailfilter.models.spam.labels import BULK, Effect, Label, sign_of
 from mailfilter.models.spam.memory import mark_of
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.site import SiteModel
@@ -22,7 +22,7 @@ def to_label(entry: Entry, recipe: Recipe, features: Features | None = None) -> 
     if features and entry.origin == BULK and not entry.owner:  # the bulk of all labels
         return Label(*head, features, NO_EVIDENCE, None)
     sample = entry.sample
-    mark = mark_of(sample, entry.owner) if entry.owner or entry.origin not in GIVEN else None
+    mark = mark_of(sample, entry.owner) if entry.owner or entry.origin != BULK else None
     return Label(
         *head, features or recipe.extract(sample.view), evidence_slots(sample.delivery), mark
     )

@@ -103,7 +103,9 @@ class Settler:
                     draft.observe(row.score, _sign(row.verdict, moved.get(user)))
         if not labels:
             features = model.recipe.extract(sample.view)
-            if y := model.infer(features, evidence_slots(sample.delivery), mark, watched_in):
+            y = model.infer(features, evidence_slots(sample.delivery), mark, watched_in)
+            # What lies in Junk is no ham: spam that was caught behind filler scores like it.
+            if y > 0 or (y < 0 and all(row.verdict != "spam" for row in rows)):
                 draft.add(_inferred(first, "spam" if y > 0 else "ham", sample), features)
 
     def _start(self, model: SiteModel, before: float) -> Counter[str] | None:

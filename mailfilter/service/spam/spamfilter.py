@@ -85,7 +85,9 @@ class SpamFilter:
                 with suppress(StoreError):  # the user's own labels are out of reach
                     recalled = self.repository.recall(user, mark_of(sample, user))
             settings = settings or self.settings
-            made = model.assess(content, effects, evidence, recalled, user, settings)
+            line = model.shared.threshold(1, settings)
+            filler = model.filler_score(sample, content, line - evidence)
+            made = model.assess(content, effects, evidence, filler, recalled, user, settings)
         return made._replace(judgement=_as_gtube(made.judgement)) if is_gtube(sample.view) else made
 
     def judge_all(
@@ -103,12 +105,15 @@ class SpamFilter:
         with self.repository.reading() as model:
             memory = self.repository.memory_of(user) if model.standings.has_labels(user) else None
         settings, near_copy = self.settings, self._tuning.near_copy
+        line = model.shared.threshold(1, settings)
 
         def judge_chunk(raws: list[Raw]) -> tuple[list[str], list[Judgement]]:
             ids, views = read_all(raws, with_ids)
             scores, judgements = model.shared.score_all(model.recipe.extract_all(views)), []
             for view, score in zip(views, scores, strict=True):
-                recalled = memory.recall(mark_of(Sample(view), user), near_copy) if memory else None
+                sample = Sample(view)
+                score += model.filler_score(sample, score, line)
+                recalled = memory.recall(mark_of(sample, user), near_copy) if memory else None
                 judgement = model.judge(score, recalled, user, settings)
                 judgements.append(_as_gtube(judgement) if is_gtube(view) else judgement)
             return ids, judgements

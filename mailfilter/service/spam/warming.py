@@ -1,6 +1,7 @@
 """Load, or else compile, all the machine code that judging and correcting use."""
 
 from mailfilter.mail.reader import read
+from mailfilter.models.spam.filler import sort_words
 from mailfilter.models.spam.memory import Memory, mark_of
 from mailfilter.models.spam.model import Lesson, SpamModel
 from mailfilter.models.spam.recipe import Recipe
@@ -18,6 +19,7 @@ def warm_up(recipe: Recipe) -> None:
     for y in (-1, -1, 1):  # nothing is learned from the first, while all features are equally new
         model.learn(lesson._replace(y=y))
     model.score(lesson.features)
+    sort_words(model, sample.view.text)
     Memory(1).recall(mark_of(sample, ""), 1.0)
     model.move(lesson.features, 1.0)
     model.columns[0].put_block(0, *model.columns[0].block(0, 8))
