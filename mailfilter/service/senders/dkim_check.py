@@ -113,7 +113,7 @@ def _verify(raw: Raw, header: RawHeader, claim: _Claim, key: str) -> tuple[bool,
     if body.digest != base64.b64decode(tags[b"bh"]):
         return False, False
     wanted = set(names)
-    signed = [field for field in header.fields if field[0].lower() in wanted]
+    signed = [field for field in header.fields if field[0].rstrip().lower() in wanted]
     verifier.headers = list(map(_as_on_the_wire, signed))
     # Without this tag, dkimpy leaves the body alone.
     rest = {name: value for name, value in tags.items() if name != b"bh"}
