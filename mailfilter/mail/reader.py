@@ -19,6 +19,7 @@ class Message(NamedTuple):
     id: str
     view: View
     delivery: Delivery = NO_DELIVERY
+    former_id: str = ""  # under which 0.2.0 may have stored it, if that is another
 
     @property
     def sample(self) -> Sample:
@@ -46,7 +47,8 @@ class Reading:
         return self._gathering.view()
 
     def message(self) -> Message:
-        return Message(identify(self._top), self.view())
+        found, former = identify(self._top)
+        return Message(found, self.view(), NO_DELIVERY, former)
 
 
 def read(raw: Raw) -> Message:
@@ -57,11 +59,10 @@ def read_view(raw: Raw) -> View:
     return Reading(raw).open_files().view()
 
 
-def read_all(raws: Sequence[Raw], with_ids: bool = True) -> tuple[list[str], list[View]]:
-    """The ids (or '') and the views. A step at a time, which keeps each step's code in cache."""
+def read_all(raws: Sequence[Raw], with_ids: bool = True) -> list[Message]:
+    """A step at a time, which keeps each step's code in cache. Ids not asked for are ''."""
     readings = [Reading(raw).open_files() for raw in raws]
-    ids = [identify(each._top) for each in readings] if with_ids else [""] * len(raws)
-    return ids, [reading.view() for reading in readings]
+    return [each.message() if with_ids else Message("", each.view()) for each in readings]
 
 
 def attached_messages(raw: Raw) -> list[bytes]:

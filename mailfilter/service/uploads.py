@@ -20,12 +20,16 @@ _HEADER_BYTES = 1 << 17
 
 def learn_upload(spam_filter: SpamFilter, raw: bytes, label: str, user: str) -> bool:
     """Whether it taught. The stamp names the message, which the program may have rewritten."""
-    stamp = BytesHeaderParser().parsebytes(raw[:_HEADER_BYTES]).get("X-Mailfilter-Id", "")
-    delivery = spam_filter.store.decisions.latest(str(stamp).strip(), user)
+    header = BytesHeaderParser().parsebytes(raw[:_HEADER_BYTES])
+    delivery = spam_filter.store.decisions.latest(str(header["X-Mailfilter-Id"]).strip(), user)
     if not delivery:
         return False
     was_in_junk = (spam_filter.label_of(delivery.id, user) or delivery.verdict) == "spam"
     if was_in_junk == (label == "spam"):
         return False
-    spam_filter.correct(spam_filter.recall(delivery.id), label, user)
+    delivered = spam_filter.recall(delivery.id)
+    # A rewritten copy keeps its Message-ID. Other mail can bear a stamp that was copied onto it.
+    if delivered.view.header("message-id") not in " ".join(str(header["Message-ID"]).split()):
+        return False
+    spam_filter.correct(delivered, label, user)
     return True

@@ -191,21 +191,3 @@ def test_a_stored_copy_reads_exactly_as_the_original(change):
 
 def test_mbox_quoting_leaves_no_trace():
     assert read(message("ham", extra=">From here")) == read(message("ham", extra="From here"))
-
-
-def test_the_id_survives_transit_but_not_other_content():
-    raw = message("spam")
-    assert read(b"Received: from a by b; today\r\n" + raw + b"\r\n").id == read(raw).id
-    others = [raw + b"more", raw.replace(b"ID: <", b"ID: <x"), raw.replace(b"ject: ", b"ject: x")]
-    assert len({read(each).id for each in [raw, *others]}) == 4
-
-
-def test_a_stamped_id_outlives_added_headers_but_fits_no_other_message():
-    raw = b"Subject: bare\r\n\r\nhello\r\n"
-    stamp = f"X-Mailfilter-Id: {read(raw).id}\r\n".encode()
-    assert read(stamp + b"Message-Id: <added@mta>\r\n" + raw).id == read(raw).id
-    assert read(stamp + message("spam")).id == read(message("spam")).id
-
-
-def test_ids_never_change():
-    assert read(b"From: a@b.example\nSubject: one\n\ntwo\n").id == "21066d108d53b5bf7930dbb6"

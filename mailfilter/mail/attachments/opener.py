@@ -20,7 +20,7 @@ from pathlib import Path
 from mailfilter.mail.attachments import child
 from mailfilter.mail.attachments.findings import Finding
 
-MAX_SECONDS = 1.0  # for all the files of a message, besides the start of a child
+MAX_SECONDS = 0.8  # for all the files of a message, besides the start of a child
 _MAX_KILLS = 2  # each costs such a start
 _START_SECONDS = 10.0  # on a machine that is swamped
 _MAX_LINE = 4096

@@ -33,6 +33,7 @@ _META = re.compile(
     rb"<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,40}?encoding)\s*+=[\s\"']*+([\w.:-]{1,40})",
     re.IGNORECASE,
 )
+_SHIFTS = b"+AGE- ~{0!~} \\ \x1b$B0! \x1b$)C\x0e0!"  # of UTF-7, HZ and ISO-2022
 _META_SPAN = 8192
 _SAMPLE_LINES, _SAMPLE_BYTES = 30, 32_000
 
@@ -42,6 +43,8 @@ def decode_text(data: bytes, label: str) -> str:
 
 
 def decode_as(data: bytes, codec: str) -> str:
+    if data.isascii() and keeps_ascii(codec):  # most mail, for which a table would be far slower
+        return data.decode()
     text = data.decode(codec, "replace")
     # UTF-7 alone can spell half a character, which nothing could store.
     return text.encode(errors="replace").decode() if codec == "utf-7" else text
@@ -82,6 +85,12 @@ def codec_named(label: str) -> str:
     else:
         name = _python_codec(normalize_encoding(label))
     return _SUPERSETS.get(name, name)
+
+
+@lru_cache(maxsize=256)
+def keeps_ascii(codec: str) -> bool:
+    """Whether bytes below 128 always stand for themselves."""
+    return _SHIFTS.decode(codec or "ascii", "replace") == _SHIFTS.decode()
 
 
 def _python_codec(name: str) -> str:

@@ -23,6 +23,7 @@ from mailfilter.models.spam.tuning import TUNING, Tuning
 from mailfilter.service.senders import correspondents
 from mailfilter.service.spam.bulk import SCORING, work_through
 from mailfilter.service.spam.draft import new_entry
+from mailfilter.service.spam.former_ids import stored_id
 from mailfilter.service.spam.learnable import is_learnable
 from mailfilter.service.spam.relearning import Progress
 from mailfilter.service.spam.repository import Repository
@@ -108,7 +109,8 @@ class SpamFilter:
         line = model.shared.threshold(1, settings)
 
         def judge_chunk(raws: list[Raw]) -> tuple[list[str], list[Judgement]]:
-            ids, views = read_all(raws, with_ids)
+            messages = read_all(raws, with_ids)
+            ids, views = [each.id for each in messages], [each.view for each in messages]
             scores, judgements = model.shared.score_all(model.recipe.extract_all(views)), []
             for view, score in zip(views, scores, strict=True):
                 sample = Sample(view)
@@ -138,6 +140,7 @@ class SpamFilter:
 
     def with_delivery(self, message: Message) -> Message:
         """A copy from a mailbox, joined by its id to the stored facts of its delivery."""
+        message = message._replace(id=stored_id(self.store, message))
         stored = None if any(message.delivery) else self._stored(message.id)
         return message._replace(delivery=stored.delivery) if stored else message
 

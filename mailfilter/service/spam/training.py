@@ -8,21 +8,23 @@ from typing import Any, NamedTuple
 
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs.sources import LABELS, Labelled
-from mailfilter.mail.reader import read_all
-from mailfilter.mail.sample import Sample
+from mailfilter.mail.reader import Message, read_all
 from mailfilter.mail.stamp import Raw
 from mailfilter.models.spam.bagging import Features, FeatureTable
 from mailfilter.service.spam.bulk import LEARNING, work_through
 from mailfilter.service.spam.draft import new_entry
+from mailfilter.service.spam.former_ids import stored_id
 from mailfilter.service.spam.learnable import is_mail
 from mailfilter.service.spam.relearning import Progress
 from mailfilter.service.spam.repository import Repository
 from mailfilter.store.journal import BULK, CORRECTION, GIVEN, Entry
-from mailfilter.store.records import stored_sample
+from mailfilter.store.records import loaded_sample, stored_sample
 from mailfilter.store.store import Store
 
 _BATCH_SECONDS = 3.0  # a commit may write the whole model, so it should not come much oftener
 _BATCH_LABELS = 10_000  # bounds the memory that waits for it, and how long others wait
+
+_Prepared = tuple[str, str, bytes]  # a message's id, its former id and its stored form
 
 
 class Training(NamedTuple):
@@ -55,22 +57,31 @@ def train(
     recipe = batch.recipe
     tally = _Tally()
 
-    def prepare(raws: list[Raw]) -> tuple[list[str], list[bytes], FeatureTable]:
-        ids, views = read_all(raws)
-        usable = zip(ids, map(is_mail, raws, views), strict=True)
-        keys = [key if is_usable else "" for key, is_usable in usable]
-        return keys, [stored_sample(Sample(view)) for view in views], recipe.extract_all(views)
+    def prepare(raws: list[Raw]) -> tuple[list[_Prepared | None], FeatureTable]:
+        messages = read_all(raws)
+        prepared = [
+            (each.id, each.former_id, stored_sample(each.sample))
+            if is_mail(raw, each.view)
+            else None
+            for raw, each in zip(raws, messages, strict=True)
+        ]
+        return prepared, recipe.extract_all([each.view for each in messages])
+
+    def entry_for(label: str, key: str, former_id: str, stored: bytes) -> Entry:
+        if former_id:
+            key = stored_id(store, Message(key, *loaded_sample(stored), former_id))
+        return new_entry(key, user, label, BULK, time.time(), stored)
 
     mail = ((check_label(label), raw) for label, _, raw in labelled)
-    for labels, (keys, stored, table) in work_through(prepare, mail, processes, LEARNING):
+    for labels, (prepared, table) in work_through(prepare, mail, processes, LEARNING):
         # Somebody may have retrained with other features meanwhile.
         rows = table.rows() if batch.recipe == recipe else repeat(None)
         offered = [
-            (new_entry(key, user, label, BULK, time.time(), view), features)
-            for key, label, view, features in zip(keys, labels, stored, rows, strict=False)
-            if key
+            (entry_for(label, *message), features)
+            for label, message, features in zip(labels, prepared, rows, strict=False)
+            if message
         ]
-        tally.counts["empty"] += len(keys) - len(offered)
+        tally.counts["empty"] += len(prepared) - len(offered)
         batch.take(offered)
         if batch.is_due:
             tally.extend(batch.commit())
