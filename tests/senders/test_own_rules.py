@@ -9,6 +9,7 @@ from tests.senders.world import ANN, EVE, FRIENDLY, HOSTILE, mail
 from tests.stack.installation import Installation
 from tests.support.command import run, run_json
 from tests.support.daemon import wait_until
+from tests.support.mails import near_copy
 from tests.support.mailstack import ALICE, BOB, TEAM
 
 OTHER = "olga@other.test"
@@ -69,6 +70,18 @@ def test_thresholds_come_from_the_user_then_the_domain_then_the_site(site):
     with site.rules(f"thresholds --user {ALICE} --spam 0"):
         assert verdicts(site, ANN, "ham") == ["spam", "ham", "ham"]
         assert site.receive(mail(ANN, "ham"), ANN, to=[ALICE, BOB]).verdict == "ham"
+
+
+def test_a_users_thresholds_hold_in_commands_but_not_against_her_corrections(site):
+    def classified(*user):
+        return run_json("--db", site.db, "classify", *user, stdin=raw)[0]["verdict"]
+
+    raw = mail(ANN)
+    with site.rules(f"thresholds --user {ALICE} --spam 1"):
+        assert (classified(), classified("--user", ALICE)) == ("spam", "unsure")
+        (told,) = run_json("--db", site.db, "feedback", "spam", "--user", ALICE, stdin=raw)
+        assert (told["before"]["verdict"], told["after"]["verdict"]) == ("unsure", "spam")
+        assert site.receive(near_copy(raw), ANN).verdict == "spam"
 
 
 def test_mail_is_rejected_only_if_every_recipients_threshold_says_so(site):

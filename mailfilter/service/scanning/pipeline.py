@@ -17,7 +17,6 @@ from mailfilter.models.spam.labels import TRAPPED
 from mailfilter.models.spam.model import Judgement
 from mailfilter.service.feedback_mail import label_for, learn_forwarded
 from mailfilter.service.rules.owners import own_settings
-from mailfilter.service.rules.rulebook import LiveRules
 from mailfilter.service.scanning.annotators import annotators_for, find
 from mailfilter.service.scanning.decision import Action, Decision, Envelope, Override
 from mailfilter.service.scanning.metrics import Metrics
@@ -48,7 +47,7 @@ class Pipeline:
         self.spam_filter = spam_filter
         self._metrics = metrics
         self.reload(spam_filter.settings)
-        self._rules = LiveRules(spam_filter.store.rules)
+        self._rules = spam_filter.rules
         self._rules.current()
         self._outgoing = Outgoing(spam_filter, metrics)
 

@@ -20,6 +20,8 @@ from mailfilter.models.spam.memory import mark_of
 from mailfilter.models.spam.model import Clue, Judgement
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.tuning import TUNING, Tuning
+from mailfilter.service.rules.owners import own_settings
+from mailfilter.service.rules.rulebook import LiveRules
 from mailfilter.service.senders import correspondents
 from mailfilter.service.spam.bulk import SCORING, work_through
 from mailfilter.service.spam.draft import new_entry
@@ -52,6 +54,7 @@ class SpamFilter:
 
     def __init__(self, store: Store, settings: Settings, tuning: Tuning = TUNING) -> None:
         self.store, self.settings, self._tuning = store, settings, tuning
+        self.rules = LiveRules(store.rules)
         self.repository = self._new_repository()
         self.repository.upgrade()
         self._settler = Settler(store, self.repository)
@@ -85,7 +88,7 @@ class SpamFilter:
             if model.standings.has_labels(user):
                 with suppress(StoreError):  # the user's own labels are out of reach
                     recalled = self.repository.recall(user, mark_of(sample, user))
-            settings = settings or self.settings
+            settings = settings or self._settings_for(user)
             line = model.shared.threshold(1, settings)
             filler = model.filler_score(sample, content, line - evidence)
             made = model.assess(content, effects, evidence, filler, recalled, user, settings)
@@ -105,7 +108,7 @@ class SpamFilter:
         """
         with self.repository.reading() as model:
             memory = self.repository.memory_of(user) if model.standings.has_labels(user) else None
-        settings, near_copy = self.settings, self._tuning.near_copy
+        settings, near_copy = self._settings_for(user), self._tuning.near_copy
         line = model.shared.threshold(1, settings)
 
         def judge_chunk(raws: list[Raw]) -> tuple[list[str], list[Judgement]]:
@@ -274,6 +277,10 @@ class SpamFilter:
 
     def status(self) -> dict[str, Any]:
         return status_of(self.store.journal, self.repository, self._settler, self.settings)
+
+    def _settings_for(self, user: str) -> Settings:
+        thresholds = self.rules.current().thresholds if user else {}
+        return own_settings(self.settings, thresholds, [user])
 
     def _stored(self, message_id: str) -> Sample | None:
         return self.store.decisions.sample(message_id) or self.store.journal.sample(message_id)
