@@ -19,11 +19,13 @@ def status_command(invocation: Invocation, as_json: bool) -> None:
     """Show the state of the models and the effective settings."""
     import json
 
+    from mailfilter.service.review.teachers import contradicted_users
     from mailfilter.settings.loading import displayed
 
     spam_filter = invocation.spam_filter()
     store, settings = spam_filter.store, displayed(spam_filter.settings)
     status = spam_filter.status() | {
+        "contradicted_users": contradicted_users(spam_filter),
         "decisions": store.decisions.count(),
         "category_models": [entry.name for entry in store.catalog.entries("category")],
         "extraction_models": [entry.name for entry in store.catalog.entries("extraction")],
@@ -56,6 +58,8 @@ def _summary(status: dict[str, Any]) -> dict[str, Any]:
         or "none",
         "Expired labels": "{spam} spam, {ham} ham".format(**status["expired"]),
         "Users with labels": status["users"],
+        "Most contradicted": ", ".join(user["user"] for user in status["contradicted_users"][:3])
+        or "nobody",
         "Decisions": status["decisions"],
         "Category models": ", ".join(status["category_models"]) or "none",
         "Extraction models": ", ".join(status["extraction_models"]) or "none",

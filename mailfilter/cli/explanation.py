@@ -26,10 +26,10 @@ def print_explanation(name: str, explanation: Explanation, top: int | None, as_j
             lines.append(f"The model would now say {now.verdict}, with a score of {now.score:.3f}.")
     click.echo("\n".join(map(printable, lines)))
     reasons = [
-        ("decided it" if share is None else f"{share:+.3f}", sentence)
+        ("decided it" if share is None else f"{share:+z.3f}", sentence)
         for _, sentence, share in explanation.reasons
     ]
-    rest = (f"{explanation.rest:+.3f}", "Everything else.")
+    rest = (f"{explanation.rest:+z.3f}", "Everything else.")
     print_table(["share>", "reason (plus is towards spam)"], [*reasons, rest])
     if top:
         clues = explanation.clues[:top]

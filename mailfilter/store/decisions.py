@@ -45,7 +45,7 @@ class Decisions:
             self._merge_retries(first, rows)
 
     def sample(self, message_id: str) -> Sample | None:
-        latest = sorted(self.on_message(message_id))[-1:]
+        latest = self._numbers_of(message_id)[:1]
         return next(iter(self.samples(latest).values()), None)
 
     def samples(self, numbers: Collection[int]) -> dict[int, Sample]:
@@ -54,16 +54,14 @@ class Decisions:
 
     def on_message(self, message_id: str) -> dict[int, DecisionRow]:
         """All decisions on a message by their numbers, newest first."""
-        return self.numbered(sorted(self._numbers_of(message_id), reverse=True))
+        return self.numbered(self._numbers_of(message_id))
 
     def latest(self, message_id: str, owner: str | None = None) -> DecisionRow | None:
         """The last decision on a message; if an owner is given, the last one made for them."""
-        rows = self.on_message(message_id).values()
-        return next((row for row in rows if owner in (None, row.owner)), None)
+        return self._latest(message_id, *(() if owner is None else ("owner = ?", storable(owner))))
 
     def latest_scan(self, message_id: str) -> DecisionRow | None:
-        rows = self.on_message(message_id).values()
-        return next((row for row in rows if row.position != AT_DELIVERY), None)
+        return self._latest(message_id, "position <> ?", AT_DELIVERY)
 
     def search(self, *, limit: int = 50, **criteria: Unpack[Criteria]) -> list[DecisionRow]:
         """Newest first."""
@@ -134,12 +132,18 @@ class Decisions:
         rows = self._database.query(f"SELECT {', '.join(_COLUMNS)} FROM decisions WHERE {clause}")
         return {row[0]: row_of(row[1:]) for row in rows}
 
-    def _numbers_of(self, message_id: str) -> list[int]:
+    def _latest(self, message_id: str, *condition: str) -> DecisionRow | None:
+        latest = self._numbers_of(message_id, *condition)[:1]
+        return next(iter(self.numbered(latest).values()), None)
+
+    def _numbers_of(self, message_id: str, condition: str = "TRUE", *values: str) -> list[int]:
+        """Newest first."""
         rows = self._database.query(
-            f"SELECT seq FROM decisions WHERE {in_any_block(self._database)} AND id = ?",
-            [storable(message_id)],
+            f"SELECT seq FROM decisions WHERE {in_any_block(self._database)}"
+            f" AND id = ? AND {condition}",
+            [storable(message_id), *values],
         )
-        return [seq for (seq,) in rows]
+        return sorted((seq for (seq,) in rows), reverse=True)
 
     def _addresses(self) -> Iterator[tuple[int, str, str, list[str]]]:
         """Each decision's number, id, position, and whom it names."""

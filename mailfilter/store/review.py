@@ -40,17 +40,19 @@ class Review:
     def __init__(self, database: Database) -> None:
         self._database = database
 
-    def uncertain(self, limit: int, after: int = 0) -> list[int]:
+    def uncertain(self, among: int, after: int = 0) -> list[int]:
         """The numbers of decisions on unlabelled messages: unsure ones, then the least certain.
 
-        `after` is the number of a decision whose place the list starts behind.
+        They are `among` so many of the latest in doubt. With a decision's number as `after`, the
+        list starts behind that one's place, and comes round to those before it.
         """
-        behind = f"({_PLACE}) > (SELECT {_PLACE} FROM decisions WHERE seq = {after:d})"
+        # Adding 0 keeps the planner from reading the whole table backwards.
+        latest = f"SELECT seq FROM decisions WHERE {_IN_DOUBT} ORDER BY seq + 0 DESC LIMIT ?"
         rows = self._database.query(
-            f"SELECT seq FROM decisions WHERE {_IN_DOUBT} AND {behind if after else 'TRUE'}"
-            " AND NOT EXISTS (SELECT 1 FROM labels WHERE labels.id = decisions.id)"
-            f" ORDER BY {_PLACE} LIMIT ?",
-            [limit],
+            f"SELECT seq FROM decisions WHERE seq IN ({latest})"
+            " AND NOT EXISTS (SELECT 1 FROM labels WHERE labels.id = decisions.id) ORDER BY"
+            f" ({_PLACE}) <= (SELECT {_PLACE} FROM decisions WHERE seq = ?), {_PLACE}",
+            [among, after],
         )
         return [seq for (seq,) in rows]
 

@@ -35,8 +35,9 @@ def test_the_least_certain_unlabelled_messages_come_first(store):
     store.journal.append([label(3, "ham")])
     offered = store.decisions.numbered(store.review.uncertain(10)).values()
     assert [int(row.id, 16) for row in offered] == [2, 2, 4, 0]
-    assert store.review.uncertain(2, after=5) == [3, 4]
-    assert store.review.uncertain(9, after=4) == [6, 1]
+    assert store.review.uncertain(10, after=4) == [6, 1, 3, 4]
+    assert store.review.uncertain(10, after=5) == [3, 4, 6, 1]
+    assert store.review.uncertain(3) == [4, 6]
 
 
 def test_an_error_is_a_verdict_that_its_owner_or_the_site_contradicted(store):

@@ -43,6 +43,7 @@ def test_a_contradicted_users_labels_are_shown_and_taken_back(page, client, arri
     first = page.locator("#users tbody tr").first
     expect(first).to_contain_text("tidy@example.test")
     expect(first.locator("td")).to_have_text(["0", "3", "3", "1"])
+    assert client.api("status")["contradicted_users"][0]["user"] == "tidy@example.test"
     first.get_by_text("Take back").click()
     first.get_by_role("button").click()
     expect(page.locator("#users")).not_to_contain_text("tidy@")

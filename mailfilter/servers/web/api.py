@@ -12,6 +12,7 @@ from mailfilter.servers.spooling import Spool
 from mailfilter.servers.web.desk import Desk, criteria_from
 from mailfilter.servers.web.notices import notices
 from mailfilter.service.review.explanation import explain_stored
+from mailfilter.service.review.teachers import contradicted_users
 from mailfilter.service.scanning.decision import Envelope
 from mailfilter.store.decisions import Criteria
 
@@ -99,7 +100,11 @@ class Api:
         return web.json_response(text=await self._desk.read(explain))
 
     async def _status(self, _: web.Request) -> web.Response:
-        return web.json_response(await self._desk.read(self._scanner.spam_filter.status))
+        def status() -> dict[str, object]:
+            spam_filter = self._desk.spam_filter
+            return spam_filter.status() | {"contradicted_users": contradicted_users(spam_filter)}
+
+        return web.json_response(await self._desk.read(status))
 
     async def _receive(self, request: web.Request, *known: str) -> tuple[dict[str, str], Raw]:
         fields = dict(request.query)

@@ -10,6 +10,7 @@ from mailfilter.features.folding import fold_with_origins
 from mailfilter.features.tokens import tokenize
 from mailfilter.mail.view import MAX_ASIDE, MAX_TEXT, PART_BREAK, View
 from mailfilter.models.spam.clues import Clue, word_spans, word_weights
+from mailfilter.models.spam.zones import ZONES
 
 # Each run is a text and its shade: '' or a side with a strength, from "ham3" to "spam3".
 # The shade "deceit" is that of our own note on where a link really leads.
@@ -18,6 +19,7 @@ Runs = list[tuple[str, str]]
 # The least weight for each strength, as a share of that of the message's strongest word.
 _STEPS = (0.12, 0.3, 0.55)
 _ADDRESSING = ("from", "reply-to", "to", "cc", "date")
+_WEIGHED = next(zone.budget for zone in ZONES if zone.name == "text")
 _NEARLY = 0.9  # of a limit, at which the next line or part may not have fitted
 
 
@@ -56,12 +58,15 @@ def coloured(view: View, clues: Sequence[Clue]) -> ColouredMail:
 
 
 def _with_warnings(text: str, shades: dict[str, str], view: View) -> Iterator[tuple[str, str]]:
-    done = 0
-    for link in deceptive_links(view):
-        if (start := text.find(link.text, done)) >= 0:
-            yield from _runs(text[done : start + len(link.text)], shades)
-            yield f"really goes to {link.host}", "deceit"
-            done = start + len(link.text)
+    deceptive, done = {link.text for link in deceptive_links(view)}, 0
+    for line in view.links.split("\n"):
+        # An honest link with the same text is stepped over, so that the note lands on the other.
+        shown = line.partition("\t")[2]
+        if shown in deceptive and (start := text.find(shown, done)) >= 0:
+            yield from _runs(text[done : start + len(shown)], shades)
+            for link in deceptive_links(View(links=line)):
+                yield f"really goes to {link.host}", "deceit"
+            done = start + len(shown)
     yield from _runs(text[done:], shades)
 
 
@@ -72,7 +77,8 @@ def _cuts(view: View) -> list[str]:
         ("plain alternative", view.alternative, MAX_ASIDE),
         ("list of links", view.links, MAX_ASIDE),
     )
-    return [
+    unread = f"The filter weighed only about the first {_WEIGHED:,} characters of the text."
+    return [unread] * (len(view.text) > _WEIGHED) + [
         f"The {name} may be cut: at most {limit:,} characters of it are kept."
         for name, kept, limit in limited
         if len(kept) > _NEARLY * limit

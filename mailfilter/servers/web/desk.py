@@ -56,9 +56,6 @@ class Desk:
         labels = self.store.journal.labels_of(message_ids, "")
         return {key: label for key, (label, _) in labels.items()}
 
-    def label_of(self, message_id: str, user: str = "") -> str | None:
-        return self.spam_filter.label_of(message_id, user)
-
     def labels_of(self, message: Message, model: str) -> list[str]:
         """What a person has said for the site: in a category model, or ('') of spam and ham."""
         if model:

@@ -56,9 +56,9 @@ def decisions_page(desk: Desk, request: web.Request) -> Content:
 
 
 def queue_page(desk: Desk, _: web.Request) -> Content:
-    rows, is_whole = label_queue(desk.spam_filter)
+    rows = dict(label_queue(desk.spam_filter))
     lines = _lines(desk, dict(islice(rows.items(), _ROWS_A_PAGE)))
-    return "uncertain.html", {"lines": lines, "left": len(rows), "is_whole": is_whole}
+    return "uncertain.html", {"lines": lines, "waiting": list(rows)}
 
 
 def _lines(desk: Desk, rows: Mapping[int, DecisionRow]) -> list[_Line]:

@@ -7,7 +7,7 @@ from mailfilter.servers.web.desk import Desk, number_in
 from mailfilter.servers.web.rendering import Content, own_path
 from mailfilter.service.review.explanation import decisions_for, explain_decision, explain_now
 from mailfilter.service.review.fates import fate_of
-from mailfilter.service.review.queue import next_to_label
+from mailfilter.service.review.queue import label_queue
 from mailfilter.service.scanning.annotators import find
 
 _CLUES = 30
@@ -16,10 +16,10 @@ _CLUES = 30
 def message_page(desk: Desk, request: web.Request) -> Content:
     """Of the decision with the number `decision`, or the one that `user` got, or the last one."""
     spam_filter, message = desk.spam_filter, desk.recall(request.match_info["id"])
-    user = desk.user(request.query.get("user", ""))
-    rows = desk.store.decisions.on_message(message.id)
+    key, user = message.id, desk.user(request.query.get("user", ""))
+    rows = desk.store.decisions.on_message(key)
     if (number := number_in(request.query, "decision")) not in rows:
-        number = next(iter(decisions_for(spam_filter, message.id, user)), 0)
+        number = next(iter(decisions_for(spam_filter, key, user)), 0)
     if row := rows.get(number):
         explanation = explain_decision(spam_filter, message, number, row)
     else:
@@ -28,18 +28,21 @@ def message_page(desk: Desk, request: web.Request) -> Content:
     results = own_path(request.query.get("results", "/"))
     is_in_queue = results.startswith("/uncertain")
     return "message.html", {
-        "id": message.id,
+        "id": key,
         "number": number,
         "explanation": explanation,
+        "delivery": message.delivery,
         "fate": row and fate_of(row),
-        "other_decisions": {n: other for n, other in rows.items() if n != number},
-        "label": desk.label_of(message.id),
-        "own_label": user and desk.label_of(message.id, user),
+        "other_decisions": [each for each in rows.items() if each[0] != number],
+        "label": spam_filter.label_of(key),
+        "own_label": user and spam_filter.label_of(key, user),
         "mail": coloured(message.view, explanation.clues),
         "clues": [c for c in explanation.clues if any(map(str.isalnum, c.text))][:_CLUES],
         "categories": list(desk.categories.of(message, names, user)) if names else [],
         "fields": find(desk.scanner.pipeline.annotators, message.view, user).fields,
         "results": results,
         "is_in_queue": is_in_queue,
-        "next": next_to_label(spam_filter, number, message.id),
+        "next": next(
+            (each for each in label_queue(spam_filter, number) if each[1].id != key), None
+        ),
     }

@@ -1,7 +1,7 @@
 """What the spam model has learned from whom, and whose labels the others contradict."""
 
 from collections import Counter, defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from mailfilter.models.spam.labels import GIVEN
 from mailfilter.service.spam.spamfilter import SpamFilter
@@ -30,6 +30,10 @@ class Teacher(NamedTuple):
 class Teachers(NamedTuple):
     sources: list[Source]  # every label is in one
     users: list[Teacher]  # the most contradicted first
+
+
+def contradicted_users(spam_filter: SpamFilter) -> list[dict[str, Any]]:
+    return [user._asdict() for user in teachers(spam_filter).users if user.contradicted]
 
 
 def teachers(spam_filter: SpamFilter) -> Teachers:

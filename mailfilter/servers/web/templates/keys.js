@@ -53,10 +53,11 @@ function show({ page, url }) {
   }
   if (unsent > 1) return; // the page does not know of the later labels yet
   const queue = find("#uncertain .decisions");
+  const waiting = find("[data-waiting]")?.dataset.waiting.split(" ");
   for (const row of rows()) {
     const fresh = page.getElementById(row.id);
     if (fresh) mark(row, find("[aria-pressed=true]", fresh)?.value);
-    if (queue) row.classList.toggle("settled", !fresh);
+    if (queue) row.classList.toggle("settled", !waiting.includes(row.id.slice(1)));
   }
   queue?.append(...[...page.querySelectorAll(".decisions li")].filter((row) => !document.getElementById(row.id)));
 }
