@@ -23,7 +23,7 @@ from mailfilter.models.extraction.training import fit
 
 DRAWS = 10
 TUTORIAL = Path(__file__).parents[2] / "docs" / "orders"
-# The defaults were chosen on the other kinds, and on the even messages of the first two corpora.
+# The weights were fitted on the other kinds, and against other messages than the unrelated ones.
 UNSEEN_KINDS = ("passcodes", "incidents", "samples")
 UNRELATED = ("spamassassin", "phishing", "enron2", "lingspam")
 _OF_EACH = 100

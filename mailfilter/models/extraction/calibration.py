@@ -11,28 +11,35 @@ from mailfilter.learners.logistic import most_probable
 
 # Each kind of evidence: its usual weight in log-odds, and how far tasks differ from that.
 EVIDENCE = {
-    "tagged": (1.6, 0.7),
-    "tagger's lead": (1.3, 0.4),
-    "tagger's lead up to 1": (0.3, 0.4),
-    "strangeness if tagged": (-0.2, 0.1),
-    "no code, in a field of codes": (-3.8, 1.0),
-    "code": (2.6, 0.7),
-    "code finder's score": (1.15, 0.2),
-    "strangeness of a code": (-0.45, 0.1),
-    "tagger agrees": (1.6, 0.5),
-    "agreeing tagger's lead": (0.65, 0.2),
-    "behind the text's best code": (-1.7, 0.3),
+    "tagged": (1.1, 0.5),
+    "tagger's lead": (1.3, 0.3),
+    "strangeness if tagged": (-0.15, 0.08),
+    "another value leads": (-1.8, 0.4),
+    "no code, in a field of codes": (-3.8, 0.8),
+    "code": (2.6, 0.5),
+    "code finder's score": (1.15, 0.15),
+    "strangeness of a code": (-0.45, 0.08),
+    "tagger agrees": (1.6, 0.4),
+    "agreeing tagger's lead": (0.4, 0.15),
+    "behind the text's best code": (-2.2, 0.25),
 }
-USUAL_WEIGHTS, _SPREADS = np.array(list(EVIDENCE.values())).T
+_OF_A_FIELD = 0.0, 0.4  # each field has a bias of its own
 
 
-def fit_weights(evidence: Array, is_right: Array) -> Array:
+def fit_weights(evidence: Array, labels: Array, is_right: Array, fields: int) -> Array:
     """From candidates that a model proposed for examples that it had not learned."""
+    from scipy import sparse
+
+    usual, spreads = np.array([*EVIDENCE.values(), *[_OF_A_FIELD] * fields]).T
     if not len(is_right):
-        return np.asarray(USUAL_WEIGHTS)
-    costs = np.ones(len(is_right))
-    moves = most_probable(evidence * _SPREADS, is_right, costs, evidence @ USUAL_WEIGHTS)
-    return np.asarray(USUAL_WEIGHTS + moves * _SPREADS)
+        return np.asarray(usual)
+    matrix = sparse.hstack([sparse.csr_array(evidence), sparse.eye_array(fields).tocsr()[labels]])
+    moves = most_probable(matrix * spreads, is_right, np.ones(len(is_right)), matrix @ usual)
+    return np.asarray(usual + moves * spreads)
+
+
+def calibrated(evidence: Array, labels: Array, weights: Array) -> Array:
+    return chance(evidence @ weights[: len(EVIDENCE)] + weights[len(EVIDENCE) + labels])
 
 
 def chance(log_odds: Array) -> Array:

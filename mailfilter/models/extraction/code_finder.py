@@ -28,7 +28,6 @@ class Scored(NamedTuple):
     ranges: Ranges
     labels: Array
     scores: Array  # log-odds
-    behind: Array  # the best score that the same field has in the same text
 
 
 @dataclass(frozen=True)
@@ -59,19 +58,15 @@ class CodeFinder:
         """Each code for each field. A code that the text repeats scores as its best mention."""
         none = np.zeros(0, np.int64)
         if not len(self.labels) or not len((codes := codes_in(tokens, traits)).first):
-            return Scored(Ranges(none, none), none, np.zeros(0), np.zeros(0))
+            return Scored(Ranges(none, none), none, np.zeros(0))
         keys, counts, values = _features(tokens, traits, codes)
         own = np.zeros((len(values), len(self.labels)))
         for row, count in zip(keys, counts, strict=True):
             own += count * self.weights[self.vocabulary.slots_of_keys(row)]
         best = np.full_like(own, -np.inf)
         np.maximum.at(best, values, own)
-        scores, texts = best[values], tokens.owners[codes.first]
-        leading = np.full((len(tokens.origins), len(self.labels)), -np.inf)
-        np.maximum.at(leading, texts, scores)
-        behind = leading[texts] - scores
-        rows, fields = kept = np.nonzero(scores > _HOPELESS)
-        return Scored(codes.take(rows), self.labels[fields], scores[kept], behind[kept])
+        rows, fields = np.nonzero(best[values] > _HOPELESS)
+        return Scored(codes.take(rows), self.labels[fields], best[values[rows], fields])
 
 
 def _code_fields(data: Marked, codes: Ranges) -> Array:

@@ -18,7 +18,7 @@ from mailfilter.errors import InputError, OutdatedModel, StoreError
 from mailfilter.features.sequences.observations import Vocabulary
 from mailfilter.features.sequences.tokens import Passage, Tokens, tokenize
 from mailfilter.features.sequences.traits import describe
-from mailfilter.models.extraction.calibration import chance
+from mailfilter.models.extraction.calibration import calibrated
 from mailfilter.models.extraction.candidates import Finders
 from mailfilter.models.extraction.code_finder import CodeFinder
 from mailfilter.models.extraction.examples import Example, Span
@@ -113,9 +113,10 @@ class ExtractionModel:
         traits = describe(tokens)
         found = self.finders.candidates(tokens, traits)
         texts = tokens.owners[found.ranges.first]
-        confidences = chance(found.evidence @ self.evidence_weights)
+        confidences = calibrated(found.evidence, found.labels, self.evidence_weights)
         if not self.as_words and len(texts):
-            confidences *= self.relevance.chances(tokens, traits, found, confidences)[texts]
+            codes = self.finders.code_finder.labels
+            confidences *= self.relevance.chances(tokens, traits, found, confidences, codes)[texts]
         confidences = confidences.round(3)
         kept = np.flatnonzero(confidences >= minima[texts])
         kept = kept[np.argsort(found.ranges.first[kept], kind="stable")]

@@ -21,13 +21,20 @@ from mailfilter.models.extraction.candidates import Candidates
 from mailfilter.models.extraction.marked import Marked
 
 _WINDOW = 15  # telling words on each side of a value
-_SHORT_WINDOW = 3  # added to its size, so that a few words cannot match well by luck
+_PADDING = 30  # added to a window's size, so that a short text cannot match well by one word
 # Examples that resemble each other less than this have no one topic, and then less is asked.
-_ONE_TOPIC = 0.12
+_ONE_TOPIC = 0.09
 _FAINT = 0.005
-# Log-odds, fitted once on development tasks of 5 to 200 examples against unrelated mail. They are
+_SUREST = 16  # log-odds, summed over the fields
+# Log-odds, fitted once on development tasks of 10 to 40 examples against unrelated mail. They are
 # three times as steep as that fit, so that a text which passes keeps its values' confidence.
-_BIAS, _WORDS, _KNOWN_FORMAT, _USUAL_FIELDS, _CLUTTER = -16.4, 58.0, 24.0, 9.4, -3.4
+_BIAS = -16
+_WORDS = 46  # the words near a value are those of the examples
+_KNOWN_FORMAT = 24  # a code is formed just as a marked one
+_USUAL_FIELDS = 6.6  # the fields that the examples have are there
+_SURENESS = 1.2  # and they are sure
+_MISSING_CODE = -6.5  # dates and amounts stand in any mail, so it is the code that tells
+_CLUTTER = -2.6  # among many candidates, some look good by chance
 
 
 class Relevance(NamedTuple):
@@ -63,8 +70,13 @@ class Relevance(NamedTuple):
         usual = (count * usual + 2 * _ONE_TOPIC) / (count + 2)
         return strict._replace(leniency=np.array([max(1, _ONE_TOPIC / (usual + _FAINT))]))
 
-    def chances(self, tokens: Tokens, traits: Traits, found: Candidates, right: Array) -> Array:
-        """For each text. `right` is each candidate's chance if its text is relevant."""
+    def chances(
+        self, tokens: Tokens, traits: Traits, found: Candidates, right: Array, codes: Array
+    ) -> Array:
+        """For each text. `right` is each candidate's chance if its text is relevant.
+
+        `codes` are the fields whose values are codes.
+        """
         count, texts = len(tokens.origins), tokens.owners[found.ranges.first]
         if not len(self.words):
             return np.ones(count)
@@ -76,12 +88,15 @@ class Relevance(NamedTuple):
         np.maximum.at(
             likeness, texts[best], self._likeness(tokens, traits, found.ranges.take(best))
         )
+        log_odds = np.log((fields + 1e-3) / (1 - fields + 1e-3))
         is_example = np.isin(_digests(tokens, traits), self.digests)
         chances = chance(
             _BIAS
             + _WORDS * np.sqrt((likeness + _FAINT) * self.leniency)
             + _KNOWN_FORMAT * known_format
             + _USUAL_FIELDS * fields @ self.field_shares / self.field_shares.sum()
+            + _SURENESS * (log_odds.clip(0) @ self.field_shares).clip(max=_SUREST)
+            + _MISSING_CODE * (1 - fields[:, codes]) @ self.field_shares[codes]
             + _CLUTTER * np.log1p(np.bincount(texts, minlength=count))
         )
         return np.where(is_example, 1, chances)
@@ -103,7 +118,7 @@ class Relevance(NamedTuple):
         shares = self.word_shares[places] * (is_new & (self.words[places] == window))
         if own_shares is not None:
             shares = (shares - own_shares[texts]).clip(0) / (1 - own_shares[texts]).clip(1e-3)
-        sizes = (is_new.sum(axis=1) + _SHORT_WINDOW) * self.word_shares.sum()
+        sizes = (is_new.sum(axis=1) + _PADDING) * self.word_shares.sum()
         return np.asarray(np.sqrt(shares).sum(axis=1) / np.sqrt(sizes))
 
 

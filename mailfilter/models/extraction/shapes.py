@@ -18,6 +18,7 @@ class Shapes(NamedTuple):
     shape_keys: Array  # sorted keys of a field, an aspect and its value
     formats: Array  # sorted keys of a field and a value's mask
     novelty_costs: Array  # aspect x field
+    lone_shares: Array  # for each field: of the texts that have it, the share with just one value
 
     @classmethod
     def fit(cls, data: Marked, fields: int) -> "Shapes":
@@ -29,7 +30,8 @@ class Shapes(NamedTuple):
             _, where, counts = np.unique(row, return_index=True, return_counts=True)
             once = np.bincount(labels[where], counts == 1, fields)
             costs.append(np.log((np.bincount(labels, minlength=fields) + 1) / (once + 1)))
-        return cls(np.unique(keys), np.unique(mixed(data.labels, shapes["mask"])), np.array(costs))
+        formats = np.unique(mixed(data.labels, shapes["mask"]))
+        return cls(np.unique(keys), formats, np.array(costs), _lone_shares(data, shapes, fields))
 
     def strangeness(self, shapes: Traits, labels: Array) -> Array:
         is_new = ~_among(_keys(shapes, labels), self.shape_keys)
@@ -38,6 +40,14 @@ class Shapes(NamedTuple):
     def has_known_format(self, shapes: Traits, labels: Array) -> Array:
         """Whether each value is formed sign for sign as a marked one."""
         return _among(mixed(labels, shapes["mask"]), self.formats)
+
+
+def _lone_shares(data: Marked, shapes: Traits, fields: int) -> Array:
+    slots = data.tokens.owners[data.values.first] * fields + data.labels
+    _, distinct = np.unique(mixed(slots, shapes["spelling"]), return_index=True)
+    filled, counts = np.unique(slots[distinct], return_counts=True)
+    texts = np.bincount(filled % fields, minlength=fields)
+    return np.asarray(np.bincount(filled % fields, counts == 1, fields) / texts.clip(1))
 
 
 def _among(keys: Array, ordered: Array) -> Array:

@@ -45,7 +45,7 @@ def fit(
     as_words = not any(isinstance(example.passage, str) for example in examples)
     trials = list(_trials(examples, scheme, as_words, learner))
     bonus = 0.0 if scheme.plain else _span_bonus(trials)
-    weights = _evidence_weights(trials, bonus)
+    weights = _evidence_weights(trials, bonus, len(scheme.labels))
     del trials
     data = Marked.of(examples, scheme, as_words)
     finders = _finders(data, replace(fit_tagger(scheme, data, learner), span_bonus=bonus))
@@ -135,14 +135,14 @@ def _span_bonus(trials: Sequence[tuple[Finders, Marked]]) -> float:
     return float(np.clip(0.85 - 2 * right / total, 0, 0.5)) if total else 0.0
 
 
-def _evidence_weights(trials: Sequence[tuple[Finders, Marked]], bonus: float) -> Array:
-    evidence, is_right = [np.zeros((0, len(EVIDENCE)))], [np.zeros(0, bool)]
+def _evidence_weights(trials: Sequence[tuple[Finders, Marked]], bonus: float, fields: int) -> Array:
+    tested = [(np.zeros((0, len(EVIDENCE))), np.zeros(0, int), np.zeros(0, bool))]
     for finders, held in trials:
         tagger = replace(finders.tagger, span_bonus=bonus)
         found = finders._replace(tagger=tagger).candidates(held.tokens, held.traits)
-        evidence.append(found.evidence)
-        is_right.append(held.has(found.ranges, found.labels))
-    return fit_weights(np.vstack(evidence), np.concatenate(is_right))
+        tested.append((found.evidence, found.labels, held.has(found.ranges, found.labels)))
+    evidence, labels, is_right = map(np.concatenate, zip(*tested, strict=True))
+    return fit_weights(evidence, labels, is_right, fields)
 
 
 def _sample(examples: Sequence[Example], count: int) -> list[Example]:
