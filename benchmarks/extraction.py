@@ -1,4 +1,4 @@
-"""Measure extraction beside python-crfsuite: accuracy, speed, long texts and few examples.
+"""Measure extraction beside python-crfsuite: accuracy, speed, long texts and confidence.
 
     python -m benchmarks.extraction [--without-peer] [--only CORPUS]...
 
@@ -8,8 +8,6 @@ Times are CPU seconds of this process, features included and compilation exclude
 """
 
 import logging
-import random
-import statistics
 import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -30,7 +28,6 @@ from mailfilter.models.extraction.reading import read_marks
 from mailfilter.models.extraction.training import fit
 
 CORPORA = {"seminars": "jsonl", "wnut17": "conll", "ewt-pos": "conll"}
-DRAWS = 5
 
 _Result = TypeVar("_Result")
 # For each passage, its spans or a tag for each of its tokens.
@@ -160,17 +157,6 @@ def long_texts(model: ExtractionModel, test: Sequence[Example]) -> Iterator[list
         yield [f"{length:,}", f"{1e3 * seconds:.1f}", f"{1e6 * seconds / length:.2f}"]
 
 
-def few_examples(training: list[Example], test: list[Example]) -> Iterator[list[str]]:
-    for count in (10, 30, 100):
-        models = (fit(random.Random(seed).sample(training, count)) for seed in range(DRAWS))
-        scores = [100 * Evaluation("", outcomes_of(model, test)).total.f1 for model in models]
-        yield [
-            str(count),
-            f"{statistics.mean(scores):.1f}",
-            f"{min(scores):.1f} to {max(scores):.1f}",
-        ]
-
-
 def verdicts(model: ExtractionModel, test: Sequence[Example]) -> list[tuple[float, bool]]:
     pairs = (pair for outcome in outcomes_of(model, test, 0) for pair in outcome.verdicts())
     return [(span.confidence, v == "right") for v, span in pairs if v != "missed"]
@@ -200,11 +186,6 @@ def main() -> None:
     print_markdown("Test splits", columns, rows)
     model = fit(training)
     print_markdown("One long text", ["Characters", "ms", "us a character"], long_texts(model, test))
-    print_markdown(
-        f"Seminars, {DRAWS} draws of few examples",
-        ["Examples", "Mean F1", "Range"],
-        few_examples(training, test),
-    )
     print_confidence("Seminars, with no minimum", verdicts(model, test))
 
 

@@ -24,7 +24,8 @@ from mailfilter.models.extraction.training import fit
 DRAWS = 10
 TUTORIAL = Path(__file__).parents[2] / "docs" / "orders"
 # The weights were fitted on the other kinds, and against other messages than the unrelated ones.
-UNSEEN_KINDS = ("passcodes", "incidents", "samples")
+# Passcodes then served to set how strict the test of relevance is.
+WRITTEN_KINDS = ("passcodes", "incidents", "samples")
 UNRELATED = ("spamassassin", "phishing", "enron2", "lingspam")
 _OF_EACH = 100
 
@@ -71,7 +72,7 @@ def tasks(corpora: Path) -> Iterator[tuple[str, list[Draw]]]:
     training, test = (marked(corpora / "seminars" / f"{name}.jsonl") for name in ("train", "test"))
     for count in 10, 30:
         yield "Seminars", draws(training, count, test)
-    for kind in UNSEEN_KINDS:
+    for kind in WRITTEN_KINDS:
         yield f"Model-written {kind}", draws(written(kind, 120), 20)
 
 
