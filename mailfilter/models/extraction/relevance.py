@@ -28,13 +28,13 @@ _FAINT = 0.005
 _SUREST = 16  # log-odds, summed over the fields
 # Log-odds, fitted once on development tasks of 10 to 40 examples against unrelated mail. They are
 # three times as steep as that fit, so that a text which passes keeps its values' confidence.
-_BIAS = -16
+_BIAS = -12.3
 _WORDS = 46  # the words near a value are those of the examples
-_KNOWN_FORMAT = 24  # a code is formed just as a marked one
-_USUAL_FIELDS = 6.6  # the fields that the examples have are there
-_SURENESS = 1.2  # and they are sure
-_MISSING_CODE = -6.5  # dates and amounts stand in any mail, so it is the code that tells
-_CLUTTER = -2.6  # among many candidates, some look good by chance
+_KNOWN_FORMAT = 37  # a code is formed just as a marked one
+_USUAL_FIELDS = 2.3  # the fields that the examples have are there
+_SURENESS = 1.45  # and they are sure
+_MISSING_CODE = -5.8  # dates and amounts stand in any mail, so it is the code that tells
+_CLUTTER = -3.2  # among many candidates, some look good by chance
 
 
 class Relevance(NamedTuple):
