@@ -11,6 +11,7 @@ from mailfilter.features.sequences.traits import Traits
 from mailfilter.features.sequences.values import Ranges, mixed, shapes_of
 from mailfilter.models.extraction.calibration import EVIDENCE
 from mailfilter.models.extraction.code_finder import CodeFinder
+from mailfilter.models.extraction.marked import Marked
 from mailfilter.models.extraction.shapes import Shapes
 from mailfilter.models.extraction.tagger import Tagger
 
@@ -33,6 +34,10 @@ class Finders(NamedTuple):
     tagger: Tagger
     code_finder: CodeFinder
     shapes: Shapes
+
+    @classmethod
+    def fit(cls, data: Marked, tagger: Tagger) -> "Finders":
+        return cls(tagger, CodeFinder.fit(data), Shapes.fit(data, len(tagger.scheme.labels)))
 
     def candidates(self, tokens: Tokens, traits: Traits) -> Candidates:
         """The codes come first, and then the spans that the tagger alone proposes."""

@@ -18,7 +18,7 @@ from mailfilter.errors import InputError, OutdatedModel, StoreError
 from mailfilter.features.sequences.observations import Vocabulary
 from mailfilter.features.sequences.tokens import Passage, Tokens, tokenize
 from mailfilter.features.sequences.traits import describe
-from mailfilter.models.extraction.calibration import calibrated
+from mailfilter.models.extraction.calibration import calibrated, chance
 from mailfilter.models.extraction.candidates import Finders
 from mailfilter.models.extraction.code_finder import CodeFinder
 from mailfilter.models.extraction.examples import Example, Span
@@ -44,6 +44,7 @@ class ExtractionModel:
     finders: Finders
     evidence_weights: Array
     relevance: Relevance
+    leniency: float = 0.0  # added to the log-odds of relevance
     patterns: Sequence[UserPattern] = ()
 
     @property
@@ -116,7 +117,8 @@ class ExtractionModel:
         confidences = calibrated(found.evidence, found.labels, self.evidence_weights)
         if not self.as_words and len(texts):
             codes = self.finders.code_finder.labels
-            confidences *= self.relevance.chances(tokens, traits, found, confidences, codes)[texts]
+            log_odds = self.relevance.log_odds(tokens, traits, found, confidences, codes)
+            confidences *= chance(log_odds + self.leniency)[texts]
         confidences = confidences.round(3)
         kept = np.flatnonzero(confidences >= minima[texts])
         kept = kept[np.argsort(found.ranges.first[kept], kind="stable")]
@@ -135,6 +137,7 @@ class ExtractionModel:
         tagger, code_finder, shapes = self.finders
         facts, arrays = tagger.state()
         facts |= {"format": FORMAT, "as_words": self.as_words, "patterns": self.patterns}
+        facts["leniency"] = self.leniency
         arrays |= {
             "code_labels": code_finder.labels,
             "code_keys": code_finder.vocabulary.keys,
@@ -157,7 +160,8 @@ class ExtractionModel:
         )
         relevance = Relevance(*(arrays[name] for name in Relevance._fields))
         patterns = [UserPattern(*pattern) for pattern in facts["patterns"]]
-        return cls(facts["as_words"], finders, arrays["evidence_weights"], relevance, patterns)
+        weights = arrays["evidence_weights"]
+        return cls(facts["as_words"], finders, weights, relevance, facts["leniency"], patterns)
 
 
 def _batches(passages: Iterable[Passage]) -> Iterator[list[Passage]]:

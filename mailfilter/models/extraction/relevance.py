@@ -16,14 +16,11 @@ from mailfilter.features.sequences.spelling import spelling
 from mailfilter.features.sequences.tokens import Tokens, tokenize
 from mailfilter.features.sequences.traits import Traits
 from mailfilter.features.sequences.values import Ranges, mixed
-from mailfilter.models.extraction.calibration import chance
 from mailfilter.models.extraction.candidates import Candidates
 from mailfilter.models.extraction.marked import Marked
 
 _WINDOW = 15  # telling words on each side of a value
 _PADDING = 30  # added to a window's size, so that a short text cannot match well by one word
-# Examples that resemble each other less than this have no one topic, and then less is asked.
-_ONE_TOPIC = 0.09
 _FAINT = 0.005
 _SUREST = 16  # log-odds, summed over the fields
 # Log-odds, fitted once on development tasks of 10 to 40 examples against unrelated mail. They are
@@ -36,12 +33,15 @@ _SURENESS = 1.45  # and they are sure
 _MISSING_CODE = -5.8  # dates and amounts stand in any mail, so it is the code that tells
 _CLUTTER = -3.2  # among many candidates, some look good by chance
 
+_CERTAIN, _PASSING = 100, 3  # log-odds
+# The share of odd examples that leniency may give up, and how far it goes to keep the rest.
+_ODD_SHARE, _MOST_FOR_THE_ODD = 0.1, 5
+
 
 class Relevance(NamedTuple):
     words: Array  # the codes of the examples' telling words, sorted
     word_shares: Array  # the share of marked examples that has each
     field_shares: Array  # likewise for each field
-    leniency: Array  # one number: what a likeness is multiplied by
     digests: Array  # of the marked examples, which are relevant however few words they have
 
     @classmethod
@@ -57,20 +57,10 @@ class Relevance(NamedTuple):
         known, numbers = np.unique(pairs & 0xFFFFFFFF, return_inverse=True)
         weights = weights / weights.sum()
         shares = np.bincount(numbers, weights[pairs >> 32])
-        strict = cls(
-            known,
-            shares,
-            weights @ has_field,
-            np.ones(1),
-            _digests(data.tokens, data.traits)[weights > 0],
-        )
-        # Each example is compared with the others alone, as new mail will be.
-        usual = np.median(strict._likeness(data.tokens, data.traits, data.values, weights))
-        count = np.count_nonzero(weights)
-        usual = (count * usual + 2 * _ONE_TOPIC) / (count + 2)
-        return strict._replace(leniency=np.array([max(1, _ONE_TOPIC / (usual + _FAINT))]))
+        digests = _digests(data.tokens, data.traits)[weights > 0]
+        return cls(known, shares, weights @ has_field, digests)
 
-    def chances(
+    def log_odds(
         self, tokens: Tokens, traits: Traits, found: Candidates, right: Array, codes: Array
     ) -> Array:
         """For each text. `right` is each candidate's chance if its text is relevant.
@@ -78,8 +68,6 @@ class Relevance(NamedTuple):
         `codes` are the fields whose values are codes.
         """
         count, texts = len(tokens.origins), tokens.owners[found.ranges.first]
-        if not len(self.words):
-            return np.ones(count)
         likeness, known_format = np.zeros((2, count))
         fields = np.zeros((count, len(self.field_shares)))
         np.maximum.at(fields, (texts, found.labels), right)
@@ -88,22 +76,19 @@ class Relevance(NamedTuple):
         np.maximum.at(
             likeness, texts[best], self._likeness(tokens, traits, found.ranges.take(best))
         )
-        log_odds = np.log((fields + 1e-3) / (1 - fields + 1e-3))
-        is_example = np.isin(_digests(tokens, traits), self.digests)
-        chances = chance(
+        sureness = np.log((fields + 1e-3) / (1 - fields + 1e-3)).clip(0) @ self.field_shares
+        log_odds = (
             _BIAS
-            + _WORDS * np.sqrt((likeness + _FAINT) * self.leniency)
+            + _WORDS * np.sqrt(likeness + _FAINT)
             + _KNOWN_FORMAT * known_format
             + _USUAL_FIELDS * fields @ self.field_shares / self.field_shares.sum()
-            + _SURENESS * (log_odds.clip(0) @ self.field_shares).clip(max=_SUREST)
+            + _SURENESS * sureness.clip(max=_SUREST)
             + _MISSING_CODE * (1 - fields[:, codes]) @ self.field_shares[codes]
             + _CLUTTER * np.log1p(np.bincount(texts, minlength=count))
         )
-        return np.where(is_example, 1, chances)
+        return np.where(np.isin(_digests(tokens, traits), self.digests), _CERTAIN, log_odds)
 
-    def _likeness(
-        self, tokens: Tokens, traits: Traits, values: Ranges, own_shares: Array | None = None
-    ) -> Array:
+    def _likeness(self, tokens: Tokens, traits: Traits, values: Ranges) -> Array:
         """About the cosine between the words around each value and those of the examples."""
         at, words = _telling_words(tokens, traits)
         if not len(at) or not len(self.words):
@@ -116,10 +101,19 @@ class Relevance(NamedTuple):
         is_new = np.diff(window, axis=1, prepend=0) != 0
         places = self.words.searchsorted(window).clip(max=len(self.words) - 1)
         shares = self.word_shares[places] * (is_new & (self.words[places] == window))
-        if own_shares is not None:
-            shares = (shares - own_shares[texts]).clip(0) / (1 - own_shares[texts]).clip(1e-3)
         sizes = (is_new.sum(axis=1) + _PADDING) * self.word_shares.sum()
         return np.asarray(np.sqrt(shares).sum(axis=1) / np.sqrt(sizes))
+
+
+def leniency_for(held_out: list[float]) -> float:
+    """What to add to the log-odds, given those of marked examples that were held out.
+
+    Mail of many senders and languages needs some. Examples with no common topic need a lot.
+    """
+    if not held_out:
+        return 0.0
+    for_odd, for_usual = _PASSING - np.quantile(held_out, (_ODD_SHARE, 0.5), method="lower")
+    return float(max(0, min(for_odd, _MOST_FOR_THE_ODD), for_usual))
 
 
 def _digests(tokens: Tokens, traits: Traits) -> Array:
