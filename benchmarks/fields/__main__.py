@@ -23,8 +23,7 @@ from mailfilter.models.extraction.training import fit
 
 DRAWS = 10
 TUTORIAL = Path(__file__).parents[2] / "docs" / "orders"
-# The weights were fitted on the other kinds, and against other messages than the unrelated ones.
-# Passcodes then served to set how strict the test of relevance is.
+# The constants were fitted on the first and on those not listed, against other unrelated mail.
 WRITTEN_KINDS = ("passcodes", "incidents", "samples")
 UNRELATED = ("spamassassin", "phishing", "enron2", "lingspam")
 _OF_EACH = 100

@@ -60,9 +60,8 @@ class CodeFinder:
         if not len(self.labels) or not len((codes := codes_in(tokens, traits)).first):
             return Scored(Ranges(none, none), none, np.zeros(0))
         keys, counts, values = _features(tokens, traits, codes)
-        own = np.zeros((len(values), len(self.labels)))
-        for row, count in zip(keys, counts, strict=True):
-            own += count * self.weights[self.vocabulary.slots_of_keys(row)]
+        slots = self.vocabulary.slots_of_keys(keys.ravel()).reshape(keys.shape)
+        own = np.column_stack([counts @ column[slots] for column in self.weights.T])
         best = np.full_like(own, -np.inf)
         np.maximum.at(best, values, own)
         rows, fields = np.nonzero(best[values] > _HOPELESS)
