@@ -61,12 +61,15 @@ def test_the_lure_and_its_link_are_read_from_mail_as_it_comes(case):
 
 RICH_TEXT = rf"{{\rtf1\ansi{{\fonttbl{{\f0 Arial;}}}}\f0 {LURE}\par {ADDRESS}}}".encode()
 INLINE_FILE = f"ATTACH;ENCODING=BASE64;X-FILENAME=a.htm:{base64.b64encode(PAGE.encode()).decode()}"
+# The field looks like the last page, which is itself past those that are read.
+FILLED_FORM = pdf(*[b""] * 20, writing(LURE, ADDRESS), annotation="/Subtype/Widget/AP<</N 4 0 R>>")
 FILES = {
     "a PDF with no type or name": (UNKNOWN, "", NOTICE),
     "a PDF declared a picture": ("image/jpeg", "a.jpg", NOTICE),
     "a PDF declared text": ("text/plain", "a.PDF", NOTICE),
     "a PDF after other bytes": (UNKNOWN, "a", b"\0" * 900 + NOTICE),
     "a PDF with no table": (UNKNOWN, "a", NOTICE.replace(b"xref", b"oops")),
+    "a PDF's filled-in form": (UNKNOWN, "a", FILLED_FORM),
     "a later page": (UNKNOWN, "a", pdf(*[writing("Terms")] * 9, writing(LURE, ADDRESS))),
     "an SVG with xlink": (UNKNOWN, "a", svg(f'<a xlink:href="{ADDRESS}"><text>{LURE}</text></a>')),
     "a packed SVG": (UNKNOWN, "a.svgz", gzip.compress(svg(f"<text>{LURE} {ADDRESS}</text>"))),

@@ -29,9 +29,10 @@ def writing(*lines):
     )
 
 
-def pdf(*pages, address="", packed=False):
+def pdf(*pages, address="", annotation="", packed=False):
     """Each page is its drawing commands, which equal pages share."""
-    link = f"/Annots[<</Subtype/Link/Rect[0 0 99 99]/A<</S/URI/URI({address})>>>>]" * bool(address)
+    annotation = f"/Subtype/Link/A<</S/URI/URI({address})>>" if address else annotation
+    notes = f"/Annots[<</Rect[0 0 595 842]{annotation}>>]" * bool(annotation)
     streams = {page: number for number, page in enumerate(dict.fromkeys(pages), 3)}
     first = 3 + len(streams)
     kids = " ".join(f"{first + number} 0 R" for number in range(len(pages)))
@@ -42,9 +43,10 @@ def pdf(*pages, address="", packed=False):
     ]
     filters = b"[/FlateDecode/FlateDecode]" if packed else b"/FlateDecode"
     for data in map(zlib.compress, streams):
-        objects.append(b"<</Length %d/Filter%b>>stream\n%b\nendstream" % (len(data), filters, data))
+        about = b"/Subtype/Form/BBox[0 0 595 842]/Length %d/Filter%b" % (len(data), filters)
+        objects.append(b"<<%b%b>>stream\n%b\nendstream" % (about, font.encode(), data))
     objects += [
-        f"<</Type/Page/Parent 2 0 R/Contents {streams[p]} 0 R{link}>>".encode() for p in pages
+        f"<</Type/Page/Parent 2 0 R/Contents {streams[p]} 0 R{notes}>>".encode() for p in pages
     ]
     body, table = (
         bytearray(b"%PDF-1.4\n"),

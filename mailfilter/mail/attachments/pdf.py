@@ -20,11 +20,16 @@ _DRAWN_SIDE = 1400  # pixels: 120 dpi on A4, which shows a code of 15 mm
 def findings(content: bytes) -> Iterator[Finding]:
     with closing(pdfium.PdfDocument(content)) as document:
         characters = 0
-        for page in islice(document, MAX_PAGES):
+        for number, page in enumerate(islice(document, MAX_PAGES)):
+            addresses = list(_addresses(document, page))
+            yield from map(link, addresses)
+            if pdfium_c.FPDFPage_GetAnnotCount(page) > len(addresses):
+                # What is typed into a form or a note is no part of the page until it is merged in.
+                pdfium_c.FPDFPage_Flatten(page, pdfium_c.FLAT_NORMALDISPLAY)
+                page = document[number]
             words = page.get_textpage().get_text_bounded()
             # PDFium marks the hyphen of a word that is split between lines.
             yield text(words[:_ENOUGH_CHARACTERS].replace("\x02", "").replace("\ufffe", ""))
-            yield from map(link, _addresses(document, page))
             if (characters := characters + len(words)) >= _ENOUGH_CHARACTERS:
                 break
         # Drawn, since a code may be made of shapes or of several pictures. Last, since it is slow.
