@@ -26,7 +26,7 @@ class Mail(NamedTuple):
 def load(labelled: Iterable[Labelled]) -> list[Mail]:
     mails = []
     for label, source, raw in labelled:
-        key, view, _ = read(raw)
+        key, view = read(raw)[:2]
         if not is_mail(raw, view):  # as in training
             continue
         content = hash("".join(f"{view.subject}{view.text}{view.links}{view.attachments}".split()))
