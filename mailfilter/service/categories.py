@@ -7,6 +7,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any, NamedTuple
 
 from mailfilter.errors import InputError
@@ -21,6 +22,7 @@ from mailfilter.mail.view import View
 from mailfilter.models.category.dataset import Dataset
 from mailfilter.models.category.model import CategoryModel, Prediction
 from mailfilter.models.category.recipe import Recipe, make_recipe
+from mailfilter.service import embeddings
 from mailfilter.service.named_models import NamedModels, Update, checked_name
 from mailfilter.settings import Settings
 from mailfilter.store.catalog import Example
@@ -39,7 +41,7 @@ class Change(NamedTuple):
 
 def repository(store: Store, in_use: int = 0) -> NamedModels[CategoryModel]:
     def restore(data: bytes) -> CategoryModel:
-        model = CategoryModel.from_bytes(data)
+        model = CategoryModel.from_bytes(data, partial(embeddings.stored, store))
         model.tagger = stored_tagger(store, model.recipe)
         return model
 
@@ -80,12 +82,7 @@ def category_names(store: Store, name: str) -> list[str]:
     return list(repository(store).summary(name).get("categories", ()))
 
 
-def fit(store: Store, name: str, documents: Sequence[Document], recipe: Recipe) -> CategoryModel:
-    """The documents take the place of the model's earlier examples. Its corrections stay."""
-    return _rebuild(store, name, documents, recipe)
-
-
-def _rebuild(
+def fit(
     store: Store,
     name: str,
     documents: Sequence[Document],
@@ -93,7 +90,10 @@ def _rebuild(
     embedder: Embedder | None = None,
     without: str = "",
 ) -> CategoryModel:
-    """`without` is the id of a correction to drop."""
+    """The documents take the place of the model's earlier examples.
+
+    Its corrections stay, but for the one whose id is `without`.
+    """
 
     def kept_corrections() -> list[Example]:
         return [e for e in _examples(store, name, corrections=True) if e.id != without]
@@ -110,15 +110,25 @@ def _rebuild(
         summary = _summary(model, counts, len(documents), len(corrections))
         return Update(model, summary, examples + corrections, replaces_examples=True), model
 
-    return repository(store).update(name, corrected)
+    embeddings.keep_used(store, model.embedder)
+    repository(store).update(name, corrected)
+    embeddings.keep_used(store, model.embedder)  # the one that it used before can go now
+    return model
 
 
-def retrain(store: Store, name: str) -> None:
-    """Rebuild with the stored choices. A model whose owner was erased goes too."""
+def retrain(store: Store, name: str, without: str = "") -> None:
+    """Rebuild with the stored choices and embedding. A model whose owner was erased goes too."""
     if documents := list(map(_document, _examples(store, name, corrections=False))):
-        fit(store, name, documents, recipe_for(store, name))
+        sha256 = repository(store).summary(name).get("embedding_sha256")
+        embedder = embeddings.stored(store, sha256) if sha256 else None
+        fit(store, name, documents, recipe_for(store, name), embedder, without)
     else:
-        repository(store).delete(name)
+        delete(store, name)
+
+
+def delete(store: Store, name: str) -> None:
+    repository(store).delete(name)
+    embeddings.keep_used(store)
 
 
 def learn(
@@ -163,11 +173,9 @@ def corrected_labels(store: Store, name: str, message: Message) -> tuple[str, ..
 
 
 def take_back(store: Store, name: str, message: Message) -> None:
-    """Rebuild the model as if the message had never been corrected. Nothing is downloaded."""
-    models, key = repository(store), _correction_id(message_document(message))
-    if models.example(name, key):
-        documents = list(map(_document, _examples(store, name, corrections=False)))
-        _rebuild(store, name, documents, recipe_for(store, name), models.load(name).embedder, key)
+    """Rebuild the model as if the message had never been corrected."""
+    if repository(store).example(name, key := _correction_id(message_document(message))):
+        retrain(store, name, without=key)
 
 
 def give_feedback(
@@ -253,7 +261,7 @@ def _summary(
         "terms": len(model.vocabulary),
         "reduction": model.vocabulary.reduction,
         "categories": {category: counts[category] for category in model.categories},
-        "embedding": model.embedder and model.embedder._asdict(),
+        "embedding_sha256": model.embedder and model.embedder.sha256,
         "choices": model.recipe.departures(),
         "recipe": asdict(model.recipe),
     }

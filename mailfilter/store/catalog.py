@@ -10,7 +10,7 @@ from mailfilter.store import records
 from mailfilter.store.counters import Counters
 from mailfilter.store.database import Database
 
-Kind = Literal["category", "extraction"]
+Kind = Literal["category", "extraction", "embedding"]  # the last are files that category models use
 
 
 class Entry(NamedTuple):

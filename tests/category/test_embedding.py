@@ -2,7 +2,6 @@
 
 import shutil
 import sys
-from pathlib import Path
 
 import pytest
 
@@ -29,7 +28,7 @@ PARAPHRASES = {
 def downloaded():
     for library in ("huggingface_hub", "tokenizers"):
         pytest.importorskip(library, reason="needs the embedding extra")
-    return Path(embedding.Embedder.fetch(Recipe.embedding_model).folder)
+    return embedding._download(Recipe.embedding_model)
 
 
 @pytest.fixture
@@ -47,7 +46,7 @@ def test_the_embedding_reads_other_words_for_the_same_thing(downloaded, few, tmp
     assert labels_of_paraphrases(tmp_path) != list(PARAPHRASES.values())
     assert Recipe.embedding_model in run("category", "train", "desk", few, "--embedding").stdout
     assert labels_of_paraphrases(tmp_path) == list(PARAPHRASES.values())
-    assert run_json("category", "show", "desk")[0]["embedding"]["folder"] == str(downloaded)
+    assert len(run_json("category", "show", "desk")[0]["embedding_sha256"]) == 64
 
 
 def test_nothing_but_training_downloads(downloaded, few, db, tmp_path, monkeypatch):
@@ -58,25 +57,33 @@ def test_nothing_but_training_downloads(downloaded, few, db, tmp_path, monkeypat
     assert change["after"]["labels"] == ["parking"]
     with Store(str(db)) as store:
         categories.take_back(store, "desk", read(mail(PARKING)))
+    run("retrain")
     assert labels_of_paraphrases(tmp_path) == list(PARAPHRASES.values())
     assert '".[embedding]"' in run("category", "train", "b", few, "--embedding", status=1).stderr
 
 
-def test_a_folder_serves_the_daemon_and_a_change_to_it_is_noticed(
-    downloaded, few, db, tmp_path, monkeypatch
+def test_the_database_holds_the_model_once_and_for_as_long_as_it_is_used(
+    downloaded, few, db, tmp_path
 ):
     folder = shutil.copytree(downloaded, tmp_path / "minilm")
-    monkeypatch.chdir(tmp_path)
-    run("category", "train", "desk", few, "--embedding-model", "minilm")
-    monkeypatch.chdir("/")
-    run("retrain")
+    for name in ("desk", "other"):
+        run("category", "train", name, few, "--embedding-model", folder)
+    shutil.rmtree(folder)
+    run("category", "delete", "other")
     settings = {"workers": 1, "category_models": ["desk"], "category_confidence": 0}
     with Sink() as sink, Daemon(db, "listen", upstream=sink.address, **settings) as daemon:
         daemon.send(mail("Book me a plane to Rome and a room there"))
     assert b"X-Mailfilter-Category-desk: travel\r\n" in sink.delivered[0].data
-    embedding._load.cache_clear()
-    (folder / "onnx/model.onnx").write_bytes(b"another")
-    assert "has changed" in run("category", "predict", "desk", few, status=1).stderr
-    assert "no usable embedding" in run("retrain", status=1).stderr
-    shutil.rmtree(folder)
-    assert "no readable tokenizer.json" in run("category", "predict", "desk", few, status=1).stderr
+    with Store(str(db)) as store:
+        assert len(store.catalog.entries("embedding")) == 1
+        run("category", "train", "desk", few)
+        assert store.catalog.entries("embedding") == []
+
+
+def test_a_folder_without_a_usable_model_is_refused(downloaded, few, tmp_path):
+    train = ["category", "train", "desk", few, "--embedding-model", tmp_path]
+    assert "has no tokenizer.json" in run(*train, status=1).stderr
+    for name in ("tokenizer.json", "model.onnx"):
+        (tmp_path / name).write_text("{}")
+    assert "cannot be used" in run(*train, status=1).stderr
+    assert run_json("category", "list") == []

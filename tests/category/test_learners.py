@@ -86,7 +86,7 @@ def test_every_recipe_learns_and_reads_back_unchanged(choices):
     unseen = documents(10, 100)
     least = 0.7 if choices.get("features") == "osb" else 0.9  # word order is random here
     assert measure(model, unseen).micro_f1 >= least
-    assert CategoryModel.from_bytes(model.to_bytes()).predict(unseen) == model.predict(unseen)
+    assert CategoryModel.from_bytes(model.to_bytes(), None).predict(unseen) == model.predict(unseen)
 
 
 def test_a_taxonomy_ranks_a_sibling_above_strangers():

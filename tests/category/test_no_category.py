@@ -101,7 +101,7 @@ def test_a_single_label_model_of_the_first_version_keeps_its_confidences():
     facts, arrays = unpack(model.to_bytes())
     del facts["single_label"]
     stored = pack(facts | {"version": 1, "calibration": [2.0, 0.0, 0.0, -3.0, 0.5]}, arrays)
-    old = CategoryModel.from_bytes(CategoryModel.from_bytes(stored).to_bytes())
+    old = CategoryModel.from_bytes(CategoryModel.from_bytes(stored, None).to_bytes(), None)
     scores = model.scores(model.terms_of(unseen)).values
     assert old.probabilities(unseen) == pytest.approx(1 / (1 + np.exp(3 - 2 * scores)))
     assert [p.labels for p in old.predict(unseen)] == [list(d.labels) for d in unseen]

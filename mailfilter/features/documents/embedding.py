@@ -9,13 +9,15 @@ import json
 import os
 import re
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from tempfile import NamedTemporaryFile
+from typing import Any
 
 import numpy as np
 
-from mailfilter.arrays import Floats
+from mailfilter.arrays import Floats, pack, unpack
 from mailfilter.errors import InputError
 from mailfilter.mail.view import View
 
@@ -30,17 +32,25 @@ _CLUTTER = re.compile(
 )
 
 
-class Embedder(NamedTuple):
-    """Which files a category model was trained with. It is stored with that model."""
-
-    folder: str
-    sha256: str  # of the network
+@dataclass(frozen=True)
+class Embedder:
+    sha256: str  # of the model's files
+    packed: Callable[[], bytes] = field(compare=False)  # reads them, as `fetch` packed them
 
     @classmethod
     def fetch(cls, source: str) -> "Embedder":
         """`source` is a folder, or a name on the hub, which is downloaded unless it is cached."""
+        _library("onnxruntime")  # before a download that would be of no use
         folder = Path(source) if Path(source).is_absolute() else _download(source)
-        return cls(str(folder), _digest(_network_in(folder)))
+        network = next(filter(Path.exists, (folder / name for name in _NETWORKS)), None)
+        if not (network and (folder / _TOKENIZER).exists()):
+            raise InputError(f"{source} has no {_TOKENIZER} with {' or '.join(_NETWORKS)}")
+        paths = {"network": network, "tokenizer": folder / _TOKENIZER, "pooling": folder / _POOLING}
+        files = {name: np.fromfile(path, np.uint8) for name, path in paths.items() if path.exists()}
+        digest = hashlib.sha256()
+        for content in files.values():
+            digest.update(content.data)
+        return cls(digest.hexdigest(), lambda: pack({}, files))
 
     def embed(self, views: Sequence[View]) -> Floats:
         """A row of length 1 for each."""
@@ -70,37 +80,21 @@ def _download(name: str) -> Path:
         raise InputError(f"{name} is no folder, and could not be downloaded: {cause}") from None
 
 
-def _network_in(folder: Path) -> Path:
-    found = [folder / name for name in _NETWORKS if os.access(folder / name, os.R_OK)]
-    if not (found and os.access(folder / _TOKENIZER, os.R_OK)):
-        raise InputError(f"{folder} has no readable {_TOKENIZER} with {' or '.join(_NETWORKS)}")
-    return found[0]
-
-
-def _digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
 @lru_cache(4)  # the models of all users share one copy
 def _load(embedder: Embedder) -> Callable[[str], Floats]:
     runtime, tokenizers = _library("onnxruntime"), _library("tokenizers")
-    folder = Path(embedder.folder)
-    try:
-        if _digest(network := _network_in(folder)) != embedder.sha256:
-            raise InputError(f"{network} has changed since training")
-    except InputError as error:
-        raise InputError(f"{error}; run `mailfilter retrain` as the daemon's account") from None
+    files = {name: content.tobytes() for name, content in unpack(embedder.packed())[1].items()}
     options = runtime.SessionOptions()
     options.intra_op_num_threads = 1  # the daemon has a worker for each core already
     try:
-        session = runtime.InferenceSession(network, options, ["CPUExecutionProvider"])
-        rules = tokenizers.Tokenizer.from_file(str(folder / _TOKENIZER))
-        pooling = (
-            json.loads((folder / _POOLING).read_text()) if (folder / _POOLING).exists() else {}
-        )
+        with NamedTemporaryFile() as network:  # given bytes, a session would keep them too
+            network.write(files.pop("network"))
+            network.flush()
+            session = runtime.InferenceSession(network.name, options, ["CPUExecutionProvider"])
+        rules = tokenizers.Tokenizer.from_str(files["tokenizer"].decode())
+        pooling = json.loads(files.get("pooling", "{}"))
     except Exception as error:  # neither library has a base class for its errors
-        raise InputError(f"{folder} holds no usable embedding model: {error}") from None
+        raise InputError(f"the embedding model cannot be used: {error}") from None
     rules.padding, rules.truncation = None, tokenizers.Truncation(max_length=_MOST_TOKENS)
     tokenizer = rules.compile()
     wanted = {entry.name for entry in session.get_inputs()}
@@ -112,7 +106,7 @@ def _load(embedder: Embedder) -> Callable[[str], Floats]:
         ids = np.array([tokenizer.encode(plain).ids], np.int64)
         inputs = {"input_ids": ids, "attention_mask": np.ones_like(ids), "token_type_ids": 0 * ids}
         if not wanted <= inputs.keys():
-            raise InputError(f"{network} is no sentence embedding: it takes {sorted(wanted)}")
+            raise InputError(f"the model is no sentence embedding: it takes {sorted(wanted)}")
         output = session.run(None, {name: inputs[name] for name in wanted})[0][0]
         vector = np.atleast_2d(output)[pooled].mean(axis=0)
         return np.asarray(vector / np.linalg.norm(vector))

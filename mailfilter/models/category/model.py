@@ -1,6 +1,6 @@
 """A category model: train it, ask it, correct it, store it."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from typing import Any, NamedTuple
 
@@ -118,8 +118,8 @@ class CategoryModel:
         return terms_of(documents, self.recipe, self.tagger, self.embedder)
 
     def scores(self, terms: Terms) -> Scores:
-        values = self.scorer.scores(self.vocabulary.vectors(terms))
-        blank = self.scorer.blank_scores()
+        values: Array = self.scorer.scores(self.vocabulary.vectors(terms))
+        blank: Array = self.scorer.blank_scores()
         if self.embedding and terms.embeddings is not None:
             likeness = self.embedding.scores(terms.embeddings)
             # Mail on neighbouring subjects is alike too, so only half of it is evidence.
@@ -200,18 +200,18 @@ class CategoryModel:
             "categories": self.categories,
             "is_multi_label": self.is_multi_label,
             "vocabulary": vocabulary_facts,
-            "single_label"
-            if isinstance(self.calibration, SingleLabel)
-            else "calibration": self.calibration,
         }
+        form = "single_label" if isinstance(self.calibration, SingleLabel) else "calibration"
+        facts[form] = self.calibration
         arrays = vocabulary_arrays | self.scorer.arrays()
         if self.embedding:
-            facts["embedder"] = self.embedding.embedder
+            facts["embedding_sha256"] = self.embedding.embedder.sha256
             arrays |= {"centre": self.embedding.centre, "directions": self.embedding.directions}
         return pack(facts, arrays)
 
     @classmethod
-    def from_bytes(cls, data: bytes) -> "CategoryModel":
+    def from_bytes(cls, data: bytes, embedder_of: Callable[[str], Embedder]) -> "CategoryModel":
+        """`embedder_of` finds an embedding model, which is stored apart, by its hash."""
         facts, arrays = unpack(data)
         if facts["version"] > VERSION:
             raise StoreError("a category model is from a later release; run `mailfilter retrain`")
@@ -225,7 +225,7 @@ class CategoryModel:
         vocabulary = Vocabulary.restore(facts["vocabulary"], arrays)
         scorer = restore_scorer(arrays, kernel_of(recipe), recipe.budget)
         model = cls(recipe, facts["categories"], vocabulary, scorer, calibration)
-        if "embedder" in facts:
-            embedder = Embedder(*facts["embedder"])
+        if sha256 := facts.get("embedding_sha256"):
+            embedder = embedder_of(sha256)
             model.embedding = EmbeddingScorer(embedder, arrays["centre"], arrays["directions"])
         return model
