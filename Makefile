@@ -26,7 +26,7 @@ LOWEST := .venv/lowest
 LOWEST_TESTS := tests/project/test_dependencies.py tests/evaluation/test_demo.py \
 	tests/mail/test_attachments.py tests/mail/test_text.py tests/tables tests/category/test_stages.py \
 	tests/senders/test_checks.py tests/stack/test_storage.py tests/stack/test_imap.py \
-	tests/web/test_access.py tests/store/test_copying.py
+	tests/scan/test_daemon.py tests/store/test_copying.py
 
 test-lowest: .venv/.lowest
 	$(BIN)/uv venv -q --clear --python $(BIN)/python $(LOWEST)
