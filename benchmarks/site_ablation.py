@@ -23,7 +23,7 @@ STREAMS = REPORTED[:3]  # enron3 decides nothing
 WITHOUT = {
     "Nothing": {},
     "Learning from unmoved mail": {"most_inferred_credit": 0},
-    "The watchers' wider limits": {"watched_spam_from": 0.4, "watched_ham_below": -0.15},
+    "Trusting the inboxes of movers": {"watched_ham_below": TUNING.unmoved_ham_below},
     "The narrow margin of unmoved mail": {"unmoved_margin": 1.0},
     "The wide margin of moves": {"move_margin": 1.0},
     "Hard cases": {"replays": 0},
@@ -33,8 +33,13 @@ WITHOUT = {
     "Nudges": {"nudge": 0.0},
     "Believing rescues once self-taught": {"self_taught_from": 9e9},
     "The balance of classes": {"most_imbalance": 9e9},
-    "Fitting the curve": {"slope_precision": 9e9, "intercept_precision": 9e9},
-    "The prior that follows the gap": {"highest_middle": 0.0},
+    "Fitting the curve": {
+        "slope_precision": 9e9,
+        "slope_precision_of_moves": 9e9,
+        "intercept_precision": 9e9,
+    },
+    "The prior that follows the gap": {"highest_middle": TUNING.lowest_middle},
+    "The caution of a young model": {"young_caution": 0.0},
 }
 # The sorted messages to start from, and the share of spam if it is not the stream's own.
 CONDITIONS = {

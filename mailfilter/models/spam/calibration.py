@@ -41,7 +41,7 @@ _IN_INBOX = (Sign.JUNKED, Sign.LEFT_IN_INBOX)
 class Calibration:
     def __init__(self, tuning: Tuning = TUNING) -> None:
         self._tuning = tuning
-        self.slope, self.intercept = tuning.prior_slope, 0.0
+        self.slope, self.intercept = map(float, self._prior(0.0, 0))
         self._slips, self._junking = _FEWEST_SLIPS, tuning.junking
         self._seen = 0
         self._scores: deque[float] = deque(maxlen=_REMEMBERED)
@@ -84,8 +84,7 @@ class Calibration:
             if_spam, if_ham = self._chances()[:, signs]
             is_spam = if_spam * foreseen / (if_spam * foreseen + if_ham * (1 - foreseen))
             if prior is None:
-                middle = min(max(_gap(scores, is_spam) + _MIDDLE_OFFSET, 0), tuning.highest_middle)
-                prior = tuning.prior_slope * np.array([1, -middle])
+                prior = self._prior(_gap(scores, is_spam) + _MIDDLE_OFFSET, self._seen)
             if is_sorted.any():
                 slips = abs(is_spam - (signs == Sign.SORTED_SPAM))[is_sorted].mean()
                 self._slips = min(max(float(slips), _FEWEST_SLIPS), _MOST_SLIPS)
@@ -108,6 +107,12 @@ class Calibration:
     def restore(self, stored: list[Any]) -> None:
         self.slope, self.intercept, self._slips, self._junking, self._seen, scores, signs = stored
         self._scores, self._signs = deque(scores, _REMEMBERED), deque(signs, _REMEMBERED)
+
+    def _prior(self, gap: float, seen: int) -> Array:
+        tuning = self._tuning
+        middle = min(max(gap, tuning.lowest_middle), tuning.highest_middle)
+        middle += tuning.young_caution / 2 ** min(seen / tuning.caution_halves_at, 50)
+        return tuning.prior_slope * np.array([1, -middle])
 
     def _chances(self) -> Array:
         """Of each sign, for a spam and for a ham. Signs come in pairs that add up to one."""

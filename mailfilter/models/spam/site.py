@@ -103,19 +103,16 @@ class SiteModel:
             effects=effects,
         )
 
-    def infer(self, features: Features, evidence: Indices, mark: Mark, watched_in: int) -> int:
+    def infer(self, features: Features, evidence: Indices, mark: Mark, is_watched: bool) -> int:
         """The class under which to learn a message that nobody moved, or 0.
 
-        `watched_in` is +1 if a watcher has it in Junk, -1 if in the inbox, and else 0.
+        It `is_watched` if a user who moves mail has left it in the inbox.
         """
         shared, tuning = self.shared, self.tuning
         lean = shared.score(features) + self.evidence_score(evidence) - shared.calibration.middle
-        spam_from = {
-            1: tuning.watched_spam_from,
-            0: tuning.unmoved_spam_from,
-            -1: tuning.sure_of_spam,
-        }[watched_in]
-        ham_below = tuning.watched_ham_below if watched_in < 0 else tuning.unmoved_ham_below
+        spam_from, ham_below = tuning.unmoved_spam_from, tuning.unmoved_ham_below
+        if is_watched:
+            spam_from, ham_below = tuning.sure_of_spam, tuning.watched_ham_below
         y = (lean > spam_from) - (lean < ham_below)
         return y if y and self.brakes.allow_unmoved(shared, y, mark) else 0
 
@@ -199,19 +196,16 @@ class SiteModel:
         price = max(surprise, tuning.least_price)
         if not self.standings.has_say(label.owner, label.at):
             return refused if y * score > 0 else refused._replace(price=price)
-        if self._is_credible(label, score, len(voices) + 1):
+        if not self._is_sure_against(y, score) or self._do_agree(len(voices) + 1, label.at):
             return refused._replace(step="learn", price=price)
+        is_self_taught = self.brakes.inferred > tuning.self_taught_from * self.brakes.given
+        if is_self_taught and y < 0 and label.origin == CORRECTION:
+            return refused._replace(step="learn", price=tuning.believed_rescue_price)
         return refused._replace(step="nudge", price=price, after=score + y * tuning.nudge)
 
-    def _is_credible(self, label: Label, score: float, voices: int) -> bool:
-        tuning, brakes = self.tuning, self.brakes
-        if not self._is_sure_against(label.y, score):
-            return True
-        is_self_taught = brakes.inferred > tuning.self_taught_from * brakes.given
-        if is_self_taught and label.y < 0 and label.origin == CORRECTION:
-            return True
-        watchers = len(self.standings.watchers(label.at))
-        return voices >= max(tuning.agreeing_users, tuning.agreeing_share * watchers)
+    def _do_agree(self, users: int, at: float) -> bool:
+        tuning, watchers = self.tuning, len(self.standings.watchers(at))
+        return users >= max(tuning.agreeing_users, tuning.agreeing_share * watchers)
 
     def _is_sure_against(self, y: int, score: float) -> bool:
         return score < self.tuning.sure_of_ham if y > 0 else score > self.tuning.sure_of_spam

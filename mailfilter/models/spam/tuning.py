@@ -34,8 +34,10 @@ class Tuning:
     # So many users overrule a sure model; at a large site, this share of those who move mail.
     agreeing_users: int = 2
     agreeing_share: float = 0.1
-    # A model with so many inferred labels to each person's label believes any rescue.
+    # A model with so many inferred labels to each person's label believes any rescue, at a
+    # price that stops a folder of them after the first.
     self_taught_from: float = 1.0
+    believed_rescue_price: float = 2.0
 
     # A user's label teaches the site while their allowance is positive. Its price runs from the
     # least to 1, by how much it surprises the model.
@@ -52,8 +54,7 @@ class Tuning:
     # Unmoved mail is learned if it scores beyond these, counted from the score of even odds.
     # The silence of a user who moves mail, a watcher, says more.
     unmoved_spam_from: float = 0.4
-    unmoved_ham_below: float = -0.3
-    watched_spam_from: float = 0.28
+    unmoved_ham_below: float = -0.27
     watched_ham_below: float = 0.15
     watcher_days: float = 30.0
     unmoved_margin: float = 0.5
@@ -75,8 +76,13 @@ class Tuning:
     slope_precision: float = 0.5
     slope_precision_of_moves: float = 4.0  # they come from too narrow a range to tell a slope
     intercept_precision: float = 3.0
-    # The prior's even odds follow the gap between the classes' scores, up to this score.
+    # The prior's even odds follow the gap between the classes' scores, within these scores.
+    lowest_middle: float = 0.06
     highest_middle: float = 0.4
+    # A young model knows few kinds of good mail, so they start this much higher, and half as
+    # much after so many scores.
+    young_caution: float = 0.15
+    caution_halves_at: int = 150
     # What watchers are assumed to do: the shares of missed spam and of lost good mail that they
     # move, and of rightly filed mail that they move by mistake.
     junking: float = 0.55

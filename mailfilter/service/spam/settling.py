@@ -90,7 +90,7 @@ class Settler:
     ) -> None:
         """`rows` are the decisions on one message, and `labels` what it has, by owner."""
         model, first = draft.model, rows[0]
-        mark, watched_in = mark_of(sample, first.owner), 0
+        mark, is_watched = mark_of(sample, first.owner), False
         moved = {owner: label for owner, (label, origin) in labels.items() if origin == CORRECTION}
         for user, row in {row.owner: row for row in rows}.items():
             # Mail that a user's own label filed says nothing about the shared model.
@@ -98,12 +98,12 @@ class Settler:
             if is_personal and self._repository.recall(user, mark):
                 return
             if model.standings.is_watcher(user, row.at):
-                watched_in = 1 if row.verdict == "spam" else -1
+                is_watched |= row.verdict != "spam"
                 if row.at > model.scoring_since and model.gives_verdicts(user):
                     draft.observe(row.score, _sign(row.verdict, moved.get(user)))
         if not labels:
             features = model.recipe.extract(sample.view)
-            y = model.infer(features, evidence_slots(sample.delivery), mark, watched_in)
+            y = model.infer(features, evidence_slots(sample.delivery), mark, is_watched)
             # What lies in Junk is no ham: spam that was caught behind filler scores like it.
             if y > 0 or (y < 0 and all(row.verdict != "spam" for row in rows)):
                 draft.add(_inferred(first, "spam" if y > 0 else "ham", sample), features)
