@@ -14,6 +14,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import mailfilter
 from mailfilter.mail.inputs.sources import read_index
 from mailfilter.service.feedback_spool import FeedbackSpool
 from mailfilter.service.spam.spamfilter import SpamFilter
@@ -27,6 +28,21 @@ HOOK = Path(__file__).parents[1] / "contrib/dovecot/mailfilter-feedback"
 
 def children_cpu() -> float:
     return os.times().children_user + os.times().children_system
+
+
+def bytes_written() -> int:
+    return int(Path("/proc/self/io").read_text().split("wchar:")[1].split()[0])
+
+
+def kilobytes_a_move(db: str, index: str) -> float:
+    """The mean of 1,000 moves by 20 users, a third of them untrue. Snapshots are included."""
+    mail = list(itertools.islice(read_index(index), 1000))
+    with mailfilter.open(db) as site:
+        started = bytes_written()
+        for number, (label, _, raw) in enumerate(mail):
+            claimed = label if number % 3 else {"spam": "ham", "ham": "spam"}[label]
+            site.learn(bytes(raw) + b"moved\n", claimed, f"user{number % 20}@example.org")
+        return (bytes_written() - started) / len(mail) / 1000
 
 
 def longest_wait(db: str, spool: Path, hook: Path, mail: list[tuple[str, bytes]]) -> float:
@@ -72,6 +88,7 @@ def measure(index: str, folder: Path) -> None:
     print(f"| {len(lessons)} lessons | CPU ms each |\n|---|---:|")
     for name, seconds in (("The hook", in_hook), ("Learning from the spool", in_daemon)):
         print(f"| {name} | {1000 * seconds / len(lessons):.1f} |")
+    print(f"\nA move writes {kilobytes_a_move(settings.db, index):.0f} kB to the database.")
     mail = [(label, bytes(raw)) for label, _, raw in lessons]
     waited = longest_wait(settings.db, spool.folder, hook, mail)
     print(f"\nBehind another user's 5,000 moves, the slowest of ten took {waited:.2f} s.")
