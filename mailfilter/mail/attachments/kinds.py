@@ -25,11 +25,10 @@ _NEAR_THE_START = {PDF: b"%PDF-", SVG: b"<svg", CALENDAR: b"BEGIN:VCALENDAR"}
 
 def kind_of(media_type: str, name: str, head: bytes) -> str:
     """'' for a file that we do not open."""
-    declared = _BY_DECLARATION.get(name[name.rfind(".") :].lower()) or _BY_DECLARATION.get(
-        media_type
-    )
-    if media_type.startswith("text/"):  # which is shown as text, whatever it starts with
-        return declared or ""
+    ending = name[name.rfind(".") :].lower()
+    declared = _BY_DECLARATION.get(ending) or _BY_DECLARATION.get(media_type, "")
+    if media_type.startswith("text/"):  # which is shown as text, unless name and content agree
+        return declared if declared and _NEAR_THE_START[declared].lower() in head.lower() else ""
     for kind, signatures in _SIGNATURES.items():
         if head.startswith(signatures):
             return kind

@@ -100,9 +100,8 @@ class Gathering:
         elif part.media_type.startswith("multipart/"):
             self._read_plain(part, texts)
         else:
-            self._visit_leaf(
-                part, file_name(part.parameters, part.header, self._codec), texts, depth
-            )
+            name = file_name(part.parameters, part.header, self._codec)
+            self._visit_leaf(part, name, texts, depth)
 
     def _visit_leaf(self, part: Part, name: str, texts: list[str], depth: int) -> None:
         media_type = part.media_type
@@ -119,9 +118,9 @@ class Gathering:
             self._read_html(part, texts, depth)
         elif is_message(media_type, name) and depth < MAX_DEPTH:
             self._visit_message(part, texts, depth + 1)
-        elif not self._note_file(part, name, depth) and media_type.startswith(
-            ("text/", "message/")
-        ):
+        elif self._note_file(part, name, depth):
+            return
+        elif is_text or media_type.startswith("message/"):
             self._read_plain(part, texts)
 
     def _visit_message(self, part: Part, texts: list[str], depth: int) -> None:
@@ -165,10 +164,8 @@ class Gathering:
         html = self._text(part, self._share(texts), is_html=True)
         page = read_html(html)
         if has_wrapped(page.links):  # in the source, since a page keeps only an address's start
-            cut, self._unwrapping_left = (
-                self._unwrapping_left,
-                max(self._unwrapping_left - len(html), 0),
-            )
+            cut = max(self._unwrapping_left, 0)
+            self._unwrapping_left -= len(html)
             page = read_html(unwrapped(html[:cut]) + html[cut:])
         self._keep(page.text, texts)
         if len(self._hidden) < MAX_ASIDE:
@@ -223,6 +220,5 @@ class Gathering:
 
 def _loose_part(media_type: str, content: bytes, charset: str = "") -> Part:
     """For a file that came out of another, and so has no header."""
-    return Part(
-        content, len(content), read_block(b"\n", 0, 0), media_type, {"charset": charset}, ""
-    )
+    no_header = read_block(b"\n", 0, 0)
+    return Part(content, len(content), no_header, media_type, {"charset": charset}, "")
