@@ -29,7 +29,7 @@ index_option = click.option(
     multiple=True,
     help="A TREC index: 'spam PATH' or 'ham PATH' a line.",
 )
-user_option = click.option("--user", metavar="ADDRESS", help="Use this user's personal model.")
+user_option = click.option("--user", metavar="ADDRESS", help="Act for this user, not for the site.")
 jobs_option = click.option(
     "--jobs",
     type=click.IntRange(1),

@@ -1,4 +1,4 @@
-"""Tell which user a login or a recipient stands for, so that both reach one personal model."""
+"""Tell which user a login or a recipient stands for, so that both lead to the same labels."""
 
 import functools
 import os

@@ -133,7 +133,6 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
             at DOUBLE PRECISION NOT NULL,
             PRIMARY KEY (fact, label_id)
         )""",
-        "CREATE INDEX correspondents_by_expiry ON correspondents (kind, at)",
         "CREATE TABLE correspondent_secret (secret TEXT NOT NULL)",
     ),
     "0005_own_rules": (
