@@ -6,7 +6,7 @@ that no signature covers and no checker saw.
 
 import re
 from email.utils import getaddresses
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from mailfilter.mail.stamp import Raw
 
@@ -73,10 +73,15 @@ def message_ids(text: str) -> list[str]:
     return _MESSAGE_ID.findall(text)
 
 
-def addresses_in(value: str) -> list[str]:
+def addresses_in(value: str) -> tuple[str, ...]:
     """Of a field such as From, in lower case."""
+    return _parsed(value[-_MAX_VALUE:])
+
+
+@lru_cache(maxsize=512)
+def _parsed(value: str) -> tuple[str, ...]:
     try:
-        found = getaddresses([value[-_MAX_VALUE:]])
+        found = getaddresses([value])
     except RecursionError:  # the parser recurses into nested comments and groups
-        return []
-    return [address.lower()[-_MAX_ADDRESS:] for _, address in found if "@" in address]
+        return ()
+    return tuple(address.lower()[-_MAX_ADDRESS:] for _, address in found if "@" in address)

@@ -108,7 +108,7 @@ class Ties:
     ) -> None:
         self._label_of = label_of
         self._delivery = delivery
-        self._author = _plain(delivery.authors[0]) if len(delivery.authors) == 1 else ""
+        self._author = _plain(delivery.authors[-1]) if delivery.authors else ""
         self._vouching = _vouching_organisations(delivery, envelope)
         self._claimed = _claimed_recipients(delivery, envelope)
         asked = set(self._relevant(list(users)[:_MOST_USERS]))

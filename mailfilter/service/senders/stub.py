@@ -33,6 +33,7 @@ _AS_TEXT: dict[str, Callable[[Any], str]] = {
 _RETRY_SECONDS = 1.0
 _MOST_ALIASES = 16
 _HEADER_BYTES = 12
+_NAME_AS_ASKED = b"\xc0\x0c"  # a pointer to the question
 _RECORD = struct.Struct("!HHIH")  # type, class, lifetime and length
 _AUTHORITATIVE, _TRUNCATED, _RECURSE, _CAN_RECURSE, _CODE = 0x400, 0x200, 0x100, 0x80, 0xF
 _NO_ERROR, _NO_SUCH_NAME = 0, 3
@@ -153,7 +154,10 @@ def _read(reply: bytes, name: dns.name.Name, kind: str) -> Answer:
     found: list[tuple[dns.name.Name, int, Any]] = []
     lifetimes = []
     for number in range(answers + authorities):
-        owner, used = dns.name.from_wire(reply, end)
+        if number == answers and found and found[-1][1] == wanted:
+            break  # the rest only names the zone's servers
+        is_as_asked = reply.startswith(_NAME_AS_ASKED, end)
+        owner, used = (name, 2) if is_as_asked else dns.name.from_wire(reply, end)
         its_kind, _, seconds, length = _RECORD.unpack_from(reply, end + used)
         start = end + used + _RECORD.size
         end = start + length

@@ -49,18 +49,13 @@ class Verifier:
 
     async def verify(self, raw: Raw, view: View, envelope: Envelope) -> Verification:
         """For an envelope whose client is known. What a DNS fault hides stays unknown."""
-        settings, client = self._settings, address_of(envelope.client)
-        lookups = Lookups(self._resolver, settings.dns_timeout)
-        links = list(
-            filter(None, map(domain_name, link_domains(view) if settings.link_lists else ()))
-        )
-        reversed_client = client.reverse_pointer.rsplit(".", 2)[0]
-        (delivery, headers), (reverse, name), client_listings, link_listings = await asyncio.gather(
-            self._authenticate(lookups, raw, envelope, client),
-            _reverse_name(lookups, client),
-            self._listings(lookups, "client_lists", [reversed_client]),
-            self._listings(lookups, "link_lists", links[:_MOST_LINK_DOMAINS]),
-        )
+        client = address_of(envelope.client)
+        lookups = Lookups(self._resolver, self._settings.dns_timeout)
+        reversing = asyncio.create_task(_reverse_name(lookups, client))
+        listing = asyncio.create_task(self._all_listings(lookups, client, view))
+        delivery, headers = await self._authenticate(lookups, raw, envelope, client)
+        reverse, name = await reversing
+        client_listings, link_listings = await listing
         if lookups.had_fault:
             self._metrics.add("dns_faults")
         delivery = delivery._replace(
@@ -109,6 +104,18 @@ class Verifier:
         ]
         report = ("Authentication-Results", ";\r\n\t".join([checker, *clauses]))
         return Verification(delivery, [report])
+
+    async def _all_listings(
+        self, lookups: Lookups, client: Address, view: View
+    ) -> tuple[tuple[str, ...], tuple[str, ...]]:
+        """Of the client, and of the links."""
+        if not self._settings.client_lists and not self._settings.link_lists:
+            return (), ()
+        links = list(filter(None, map(domain_name, link_domains(view))))
+        return await asyncio.gather(
+            self._listings(lookups, "client_lists", [client.reverse_pointer.rsplit(".", 2)[0]]),
+            self._listings(lookups, "link_lists", links[:_MOST_LINK_DOMAINS]),
+        )
 
     async def _listings(
         self, lookups: Lookups, setting: str, keys: Sequence[str]
