@@ -78,14 +78,13 @@ class UndoRecord:
         }
 
     def without_us(self, path: Path) -> File | None:
-        """The file as it would be had `setup` never run. Other people's later edits stay."""
+        """The file as it would be without `setup`. In one with a remover, later edits stay."""
         now = read(path)
         before, after = self._files.get(str(path), (now, now))
-        if now == after:
+        if now == after or path not in self._removers:
             return before
-        if now and before and path in self._removers:
-            return now._replace(text=self._removers[path](now.text, before.text))
-        return now
+        original = before.text if before else ""
+        return now and now._replace(text=self._removers[path](now.text, original))
 
     def originals(self) -> Files:
         return {path: self.without_us(path) for path in map(Path, self._files)}

@@ -33,7 +33,11 @@ class Installer:
         if self.dovecot:
             removers[self.dovecot.file.resolve()] = lambda text, _: text.replace(INCLUDE, "")
         self._removers = removers  # one for each file that is the site's own
-        self.record = UndoRecord(machine.settings_file.with_name("setup-undo.json"), removers)
+        self.record = UndoRecord(
+            machine.settings_file.with_name("setup-undo.json"),
+            # Once edited, our settings file stays whole: it may be all that names the database.
+            removers | {machine.settings_file.resolve(): lambda text, _: text},
+        )
 
     def plan(self, shadow: bool | None) -> tuple[Files, Files]:
         """The changes for the daemon, and those that send mail and moves to it."""

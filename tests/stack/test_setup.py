@@ -122,6 +122,9 @@ def test_from_nothing_to_filtering_and_back(site):
     assert "No file needs to change" in site.command("setup").stdout
     assert site.configuration() == wired
 
+    site.write("/etc/their-programs/mailfilter-feedback", "outdated")
+    site.command("setup", "--refresh")
+    assert site.path("/etc/their-programs/mailfilter-feedback").read_text() != "outdated"
     site.command("setup", "--undo")
     assert site.configuration() == before
     assert not site.path("/run/mailfilter").exists()
