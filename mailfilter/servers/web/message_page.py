@@ -27,6 +27,7 @@ def message_page(desk: Desk, request: web.Request) -> Content:
     user, names = explanation.user, spam_filter.settings.category_models
     results = own_path(request.query.get("results", "/"))
     is_in_queue = results.startswith("/uncertain")
+    to_label = (each for each in label_queue(spam_filter, number) if each[1].id != key)
     return "message.html", {
         "id": key,
         "number": number,
@@ -42,7 +43,5 @@ def message_page(desk: Desk, request: web.Request) -> Content:
         "fields": find(desk.scanner.pipeline.annotators, message.view, user).fields,
         "results": results,
         "is_in_queue": is_in_queue,
-        "next": next(
-            (each for each in label_queue(spam_filter, number) if each[1].id != key), None
-        ),
+        "next": next(to_label, None),
     }
