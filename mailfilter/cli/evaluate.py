@@ -96,10 +96,8 @@ def evaluate_command() -> None:
 @click.option(
     "--start",
     type=click.IntRange(0),
-    default=200,
-    show_default=True,
     metavar="N",
-    help="Train on the first N messages.",
+    help="Train on the first N messages.  [default: 200, but at most half]",
 )
 @click.option("--users", type=click.IntRange(1), default=20, show_default=True, metavar="N")
 @click.option(
@@ -111,7 +109,7 @@ def evaluate_command() -> None:
 @_seed_option
 @json_option
 def site(
-    start: int,
+    start: int | None,
     users: int,
     movers: int | None,
     diligence: float,

@@ -87,7 +87,8 @@ def test_calibration_finds_the_curve_from_nothing_but_moves():
         calibration.observe(score, sign)
     for score in (-0.2, 0.1, 0.3, 0.6):
         truth = 1 / (1 + np.exp(-(6 * score - 1.5)))
-        assert calibration.probability(score) == pytest.approx(truth, abs=0.1)
+        assert calibration.probability(score) == pytest.approx(truth, abs=0.15)
+    assert calibration.slope < 8.5 < Calibration().slope
 
 
 def test_calibration_with_nothing_to_fit_keeps_its_prior():

@@ -13,13 +13,17 @@ from mailfilter.evaluation.spam.online import Online
 from mailfilter.evaluation.spam.tables import percent
 from mailfilter.models.spam.recipe import Recipe
 
+_USUAL_START = 200
 _FEWEST_COUNTED = 10  # of each class
 _FEW_COUNTED = 500
 
 
 class SiteStudy:
-    def __init__(self, online: Online, mails: Sequence[Mail], start: int, habits: Habits) -> None:
+    def __init__(
+        self, online: Online, mails: Sequence[Mail], start: int | None, habits: Habits
+    ) -> None:
         """`online` gives the order, the settings and the seed."""
+        start = min(_USUAL_START, len(mails) // 2) if start is None else start
         settings, self.start, self.habits = online.settings, start, habits
         stream = [mails[position] for position in online.positions(mails)]
         self.messages, first_counted = len(stream), max(len(stream) // 2, start)

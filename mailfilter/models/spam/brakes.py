@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from mailfilter.models.spam.labels import GIVEN, UNMOVED, Label
+from mailfilter.models.spam.labels import CORRECTION, GIVEN, UNMOVED, Label
 from mailfilter.models.spam.memory import Mark, Memory, Remembered
 from mailfilter.models.spam.model import SpamModel
 from mailfilter.models.spam.tuning import Tuning
@@ -35,7 +35,7 @@ class Brakes:
             self.inferred += 1
             if label.mark:
                 self._latest.add(Remembered(label.key, "", label.y, label.mark))
-        earned = -1 if label.origin == UNMOVED else tuning.inferred_a_label
+        earned = {UNMOVED: -1, CORRECTION: tuning.inferred_a_correction}.get(label.origin, 1)
         self._credit = min(max(self._credit + earned, 0), tuning.most_inferred_credit)
 
     def as_json(self) -> list[Any]:

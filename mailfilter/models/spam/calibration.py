@@ -41,24 +41,24 @@ _IN_INBOX = (Sign.JUNKED, Sign.LEFT_IN_INBOX)
 class Calibration:
     def __init__(self, tuning: Tuning = TUNING) -> None:
         self._tuning = tuning
-        self.slope, self.intercept = map(float, self._prior(0.0, 0))
+        self.slope, self.intercept = map(float, self._prior(0.0))
         self._slips, self._junking = _FEWEST_SLIPS, tuning.junking
-        self._seen = 0
+        self._seen, self._caution = 0, tuning.young_caution
         self._scores: deque[float] = deque(maxlen=_REMEMBERED)
         self._signs: deque[int] = deque(maxlen=_REMEMBERED)
 
     @property
     def middle(self) -> float:
-        """The score of even odds."""
+        """The score of even odds, without the caution of a young model."""
         return -self.intercept / self.slope
 
     def probability(self, score: float) -> float:
-        odds = min(max(self.slope * score + self.intercept, -700.0), 700.0)
+        odds = min(max(self.slope * (score - self._caution) + self.intercept, -700.0), 700.0)
         return 1 / (1 + math.exp(-odds))
 
     def score_at(self, probability: float) -> float:
         probability = min(max(probability, 1e-9), 1 - 1e-9)
-        return (math.log(probability / (1 - probability)) - self.intercept) / self.slope
+        return math.log(probability / (1 - probability)) / self.slope + self.middle + self._caution
 
     def observe(self, score: float, sign: Sign) -> None:
         self._scores.append(round(score, 3))
@@ -84,7 +84,7 @@ class Calibration:
             if_spam, if_ham = self._chances()[:, signs]
             is_spam = if_spam * foreseen / (if_spam * foreseen + if_ham * (1 - foreseen))
             if prior is None:
-                prior = self._prior(_gap(scores, is_spam) + _MIDDLE_OFFSET, self._seen)
+                prior = self._prior(_gap(scores, is_spam) + _MIDDLE_OFFSET)
             if is_sorted.any():
                 slips = abs(is_spam - (signs == Sign.SORTED_SPAM))[is_sorted].mean()
                 self._slips = min(max(float(slips), _FEWEST_SLIPS), _MOST_SLIPS)
@@ -97,21 +97,22 @@ class Calibration:
             curve -= np.clip(step, -_LONGEST_STEP, _LONGEST_STEP)
             if step @ gradient < 3e-3:
                 break
+        self._caution = tuning.young_caution * 0.5 ** (self._seen / tuning.caution_halves_at)
         # A higher score must stay spammier, even if the labels are noise.
         self.slope, self.intercept = max(float(curve[0]), 1e-3), float(curve[1])
 
     def as_json(self) -> list[Any]:
-        fitted = [self.slope, self.intercept, self._slips, self._junking]
-        return [*fitted, self._seen, [*self._scores], [*self._signs]]
+        fitted = [self.slope, self.intercept, self._caution, self._slips, self._junking]
+        return [fitted, self._seen, [*self._scores], [*self._signs]]
 
     def restore(self, stored: list[Any]) -> None:
-        self.slope, self.intercept, self._slips, self._junking, self._seen, scores, signs = stored
+        fitted, self._seen, scores, signs = stored
+        self.slope, self.intercept, self._caution, self._slips, self._junking = fitted
         self._scores, self._signs = deque(scores, _REMEMBERED), deque(signs, _REMEMBERED)
 
-    def _prior(self, gap: float, seen: int) -> Array:
+    def _prior(self, gap: float) -> Array:
         tuning = self._tuning
         middle = min(max(gap, tuning.lowest_middle), tuning.highest_middle)
-        middle += tuning.young_caution / 2 ** min(seen / tuning.caution_halves_at, 50)
         return tuning.prior_slope * np.array([1, -middle])
 
     def _chances(self) -> Array:

@@ -226,7 +226,10 @@ class SiteModel:
         if label.origin == UNMOVED:
             before = shared.absorb(lesson._replace(margin=tuning.unmoved_margin), keeps=False)
         elif label.owner and label.origin == CORRECTION:
-            before = shared.absorb(lesson._replace(margin=tuning.move_margin))
+            grown = min((shared.spam + shared.ham) / tuning.full_move_margin_from, 1)
+            narrowing = (tuning.move_margin - tuning.first_move_margin) * (1 - grown)
+            margin = tuning.move_margin - narrowing * bool(effect.price)
+            before = shared.absorb(lesson._replace(margin=margin))
         else:
             before = shared.correct(lesson, effect.goal)
         return effect._replace(before=before, after=shared.score(label.features))

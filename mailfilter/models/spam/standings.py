@@ -58,7 +58,7 @@ class Standings:
         )
 
     def watchers(self, at: float) -> list[str]:
-        return [user for user in self.users if self.is_watcher(user, at)]
+        return [user for user in list(self.users) if self.is_watcher(user, at)]
 
     def note(self, label: Label, effect: Effect, is_contradicted: bool, is_mature: bool) -> None:
         tuning = self._tuning

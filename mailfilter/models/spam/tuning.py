@@ -27,6 +27,9 @@ class Tuning:
 
     # A user's move is on mail that the model got wrong, so it is learned with a wider margin.
     move_margin: float = 1.25
+    # One step shifts all scores of a small model, so the margin starts here and grows to that.
+    first_move_margin: float = 0.5
+    full_move_margin_from: int = 1000  # labels
     # Beyond these scores the model is sure, and a lone user who contradicts it only nudges it.
     sure_of_ham: float = -0.5
     sure_of_spam: float = 0.75
@@ -58,9 +61,9 @@ class Tuning:
     watched_ham_below: float = 0.15
     watcher_days: float = 30.0
     unmoved_margin: float = 0.5
-    # Brakes on inferred labels: so many for each label of a person, so many of one class for
-    # each of the other, and so many from one sender among the latest thousand.
-    inferred_a_label: int = 100
+    # Brakes on unmoved mail: so many messages for each correction and one for any other label, so
+    # many of one class for each of the other, and so many from one sender among the latest 1,000.
+    inferred_a_correction: int = 500
     most_inferred_credit: int = 5000
     most_imbalance: float = 4.0
     most_of_a_sender: int = 10
@@ -77,10 +80,10 @@ class Tuning:
     slope_precision_of_moves: float = 4.0  # they come from too narrow a range to tell a slope
     intercept_precision: float = 3.0
     # The prior's even odds follow the gap between the classes' scores, within these scores.
-    lowest_middle: float = 0.06
+    lowest_middle: float = 0.07
     highest_middle: float = 0.4
-    # A young model knows few kinds of good mail, so they start this much higher, and half as
-    # much after so many scores.
+    # A young model knows few kinds of good mail, so its verdicts take scores to be this much
+    # lower, and half as much after so many scores.
     young_caution: float = 0.15
     caution_halves_at: int = 150
     # What watchers are assumed to do: the shares of missed spam and of lost good mail that they
