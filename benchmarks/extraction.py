@@ -116,7 +116,7 @@ def crfsuite(examples: Sequence[Example], folder: str) -> Tagger:
             tags[first] = label if plain else f"B-{label}"
     for rows, (low, high) in zip(features_by_text(tokens), pairwise(tokens.bounds), strict=True):
         trainer.append(rows, tags[low:high])
-    trainer.fit(path)
+    trainer.train(path)
     tagger = pycrfsuite.Tagger()
     tagger.open(path)
     return lambda passages: [tagger.tag(rows) for rows in features_by_text(tokenize(passages))]
