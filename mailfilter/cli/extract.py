@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import sys
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +23,7 @@ from mailfilter.cli.report_option import report_option
 if TYPE_CHECKING:
     from mailfilter.evaluation.extraction import Evaluation
     from mailfilter.mail.inputs.columns import Columns
-    from mailfilter.models.extraction.examples import Example, Marks, Passages
+    from mailfilter.models.extraction.examples import Example, Marks
     from mailfilter.models.extraction.model import ExtractionModel
     from mailfilter.store.store import Store
 
@@ -119,11 +118,8 @@ def predict(
     as_csv: bool,
 ) -> None:
     """Find the fields in DATA, which needs no marks and may be any mail SOURCE."""
-    import csv
-    from itertools import chain
-
+    from mailfilter.cli import extract_output
     from mailfilter.models.extraction.reading import read_passages
-    from mailfilter.models.extraction.tables import ResultTable
     from mailfilter.service.extraction import repository
 
     if as_json and as_csv:
@@ -131,26 +127,16 @@ def predict(
     model = repository(invocation.store()).load(name)
     least = _minimum(invocation, minimum)
     sources = [read_passages(source, model.as_words, columns) for source in data]
-
-    def results(source: Passages) -> Iterable[Example]:
-        return with_progress(model.predict(source.examples, least), "Reading")
-
+    results = [
+        source._replace(examples=with_progress(model.predict(source.examples, least), "Reading"))
+        for source in sources
+    ]
     if as_json:
-        _print_records(chain.from_iterable(map(results, sources)))
+        extract_output.print_records(results)
     elif as_csv:
-        kinds = {source.are_files for source in sources}
-        table = ResultTable(model.fields, True in kinds, False in kinds)
-        writer = csv.writer(sys.stdout)
-        writer.writerow(table.header())
-        for source in sources:
-            writer.writerows(table.row(result, source.are_files) for result in results(source))
+        extract_output.print_csv(results, model.fields)
     else:
-        rows = (
-            [result.id, span["label"], " ".join(span["text"].split()), f"{span['confidence']:.2f}"]
-            for result in chain.from_iterable(map(results, sources))
-            for span in result.values()
-        )
-        print_table(["Source", "Field", "Value", "Confidence>"], rows)
+        extract_output.print_values(results)
 
 
 @extract_command.command("evaluate")
@@ -302,19 +288,3 @@ def _test_stored(
     if unknown := _unknown_labels(model, examples):
         _warn(f"{name} has no field {unknown}, so those marks count as missed")
     return Evaluation("Stored model", outcomes_of(model, examples, minimum))
-
-
-def _print_records(results: Iterable[Example]) -> None:
-    """In the forms that `train` and `feedback` read."""
-    from mailfilter.models.extraction.examples import tags_of_spans
-
-    for result in results:
-        spans = result.described_spans()
-        if isinstance(result.passage, str):
-            values: dict[str, list[str]] = {}
-            for value in result.values():
-                values.setdefault(value["label"], []).append(value["text"])
-            print_json({"id": result.id, "values": values, "spans": spans, "text": result.passage})
-        else:
-            tags = tags_of_spans(result.passage, result.spans, result.plain)
-            print_json({"tokens": result.passage, "tags": tags, "spans": spans})

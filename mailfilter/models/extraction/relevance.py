@@ -1,7 +1,7 @@
 """The chance that a text is of the kind that the examples are, so that its fields are real.
 
 Nobody marks the mail that a model should stay silent on, so the examples alone must tell. Only
-the words near a value count: a quoted thread or a long footer neither helps nor harms.
+the words near a value count, so that a quoted thread or a long footer cannot drown them.
 """
 
 from functools import cache
@@ -131,6 +131,6 @@ def _telling_words(tokens: Tokens, traits: Traits) -> tuple[Array, Array]:
 
 @cache
 def _common_words() -> Vocabulary:
-    """Those of any mail, in a dozen languages."""
+    """Those of any mail, in several languages."""
     text = Path(__file__).with_name("common_words.txt").read_text("utf-8")
     return Vocabulary(np.unique(mixed(spelling(tokenize([text]))["lower"])))
