@@ -79,16 +79,18 @@ def test_calibration_finds_the_curve_even_among_wrong_labels(slips):
 def test_calibration_finds_the_curve_from_nothing_but_moves():
     draw, calibration = np.random.default_rng(3), Calibration()
     for score in draw.normal(0, 1, 2000):
-        is_spam, moves = draw.random() < 1 / (1 + np.exp(-(6 * score - 1.5))), draw.random() < 0.7
+        is_spam, moves = draw.random() < 1 / (1 + np.exp(-(9 * score - 3.6))), draw.random() < 0.7
         if score >= calibration.score_at(0.95):
             sign = Sign.RESCUED if moves and not is_spam else Sign.LEFT_IN_JUNK
         else:
             sign = Sign.JUNKED if moves and is_spam else Sign.LEFT_IN_INBOX
         calibration.observe(score, sign)
-    for score in (-0.2, 0.1, 0.3, 0.6):
-        truth = 1 / (1 + np.exp(-(6 * score - 1.5)))
-        assert calibration.probability(score) == pytest.approx(truth, abs=0.15)
-    assert calibration.slope < 8.5 < Calibration().slope
+    scores = np.linspace(-1, 1.5, 26)
+    fitted, prior = (
+        abs([curve.probability(score) for score in scores] - 1 / (1 + np.exp(3.6 - 9 * scores)))
+        for curve in (calibration, Calibration())
+    )
+    assert fitted.max() < 0.15 and fitted.mean() < prior.mean() / 2
 
 
 def test_calibration_with_nothing_to_fit_keeps_its_prior():
