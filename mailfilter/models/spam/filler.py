@@ -115,13 +115,13 @@ def _words(
     codes: Codes, origins: Indices, kinds: Bytes, patterns: Indices
 ) -> tuple[Indices, Indices]:
     """Each word's slot, and where in the text it starts; then where the text ends."""
-    hashes, starts, _ = token_arrays(codes, kinds, np.int64(0), np.int64(0))
+    hashes, starts, _ = token_arrays(codes, kinds, 0, 0)
     zone, places = np.empty((1, 3), np.int32), np.empty(len(starts) + 1, np.int32)
     zone[0, 0], zone[0, 1], zone[0, 2] = 0, len(hashes), TEXT_ZONE
     for number in range(len(starts)):
         places[number] = origins[starts[number]]
     places[-1] = origins[-1]
-    return hash_windows(hashes, zone, patterns, np.int64(_BITS)), places
+    return hash_windows(hashes, zone, patterns, _BITS), places
 
 
 @jit
