@@ -10,15 +10,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
-import sqlite_utils
-from sqlite_utils.migrations import Migrations
-
 from mailfilter.errors import StoreError
 from mailfilter.store.database import LOCK_WAIT_SECONDS, Database, Row, damaged
 from mailfilter.store.files import create_private, drafted
 from mailfilter.store.migrations import MIGRATIONS, Statement, is_current
 
 _ROWS_A_STATEMENT = 32
+_APPLIED = "SELECT name FROM _sqlite_migrations WHERE migration_set = 'mailfilter'"
 _TYPES = {"key": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
 _DENIED = {sqlite3.SQLITE_CANTOPEN, sqlite3.SQLITE_READONLY}
@@ -134,20 +132,24 @@ class Sqlite(Database):
                 connection.close()
 
     def _migrate(self) -> None:
-        migrations = Migrations("mailfilter")
+        with self.snapshot():
+            tables = self.query("SELECT name FROM sqlite_master WHERE type = 'table'")
+            applied = self.query(_APPLIED) if ("_sqlite_migrations",) in tables else []
+        if tables and not applied:
+            raise StoreError(f"{self.path} is another program's database")
+        current = is_current({name for (name,) in applied}, self.name)
+        _enable_wal(self._connection())
+        if current:
+            return
+        # Imported only now: it loads pandas wherever that is installed, at 35 MiB a process.
+        import sqlite_utils.migrations
+
+        migrations = sqlite_utils.migrations.Migrations("mailfilter")
         for name, statements in MIGRATIONS.items():
             migrations(name=name)(self._migration(statements))
         database = sqlite_utils.Database(self._connection(), execute_plugins=False)
-        with database.atomic():
-            applied = {migration.name for migration in migrations.applied(database)}
-            foreign = not applied and database.table_names()
-        if foreign:
-            raise StoreError(f"{self.path} is another program's database")
-        current = is_current(applied, self.name)
-        _enable_wal(database)
-        if not current:
-            with self.transaction():
-                migrations.apply(database)
+        with self.transaction():
+            migrations.apply(database)
 
     def _migration(self, statements: Sequence[Statement]) -> Callable[[object], None]:
         def apply(_: object) -> None:
@@ -183,14 +185,14 @@ class Sqlite(Database):
         return StoreError(f"database {self.path}: {getattr(error, 'strerror', None) or error}")
 
 
-def _enable_wal(database: sqlite_utils.Database) -> None:
+def _enable_wal(connection: sqlite3.Connection) -> None:
     # SQLite does not wait for a lock here, so two first users can meet.
     deadline = time.monotonic() + LOCK_WAIT_SECONDS
     while True:
         try:
-            if database.journal_mode != "wal":
-                database.execute("PRAGMA page_size = 4096")
-                database.enable_wal()
+            if connection.execute("PRAGMA journal_mode").fetchone() != ("wal",):
+                connection.execute("PRAGMA page_size = 4096")
+                connection.execute("PRAGMA journal_mode = WAL")
             return
         except sqlite3.OperationalError as error:
             if error.sqlite_errorcode != sqlite3.SQLITE_BUSY or time.monotonic() > deadline:
