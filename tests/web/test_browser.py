@@ -1,6 +1,7 @@
 """Finding mail and reading about it, as an administrator does in Chromium."""
 
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect
@@ -10,7 +11,7 @@ from tests.support import mails
 from tests.support.command import run
 from tests.support.daemon import wait_until
 from tests.support.http import TOKEN
-from tests.support.sink import DIE
+from tests.support.sink import DIE, HANG
 
 MEETING = b"From: rota@office.example\n\nHello all, we meet in room B77 after lunch."
 MARKUP = "\"'><script>window.ran=1</script><img src=/pixel onerror=window.ran=1>{{7*7}}"
@@ -119,6 +120,20 @@ def test_every_page_admits_that_mail_is_not_stored_yet(page, daemon, client):
     page.goto("/?search=on+its+way")
     expect(page.locator("#notices")).to_be_hidden()
     expect(page.locator("h1")).to_have_text("1 found")
+
+
+def test_mail_on_which_the_next_hop_is_silent_is_admitted_too(page, daemon, client, sink):
+    sink.script["end"] = HANG
+    with ThreadPoolExecutor() as pool:
+        sending = pool.submit(daemon.send, mails.message("ham", 705))
+        try:
+            wait_until(lambda: client.api("decisions")["notices"], 30)
+            page.goto("/")
+            expect(page.locator("#notices")).to_contain_text("waiting for the next mail server")
+        finally:
+            sink.reset()
+        assert sending.result()[0] == 451
+    client.wait_until_stored()
 
 
 def test_a_deceptive_link_is_a_reason_and_is_marked_in_the_text(page, arrive):

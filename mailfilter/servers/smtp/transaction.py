@@ -130,7 +130,8 @@ class Transaction:
         commands = [recipient.command for recipient in recipients if recipient.command]
         chunks = _chunks(raw, decision, own_results_name(self._scanner.settings))
         try:
-            sent = await self._delivery.send(commands, chunks) if commands else []
+            with self._scanner.relaying():
+                sent = await self._delivery.send(commands, chunks) if commands else []
         except Exception as error:
             sent = [failure_reply(error)] * len(commands)
         answers = iter(sent)

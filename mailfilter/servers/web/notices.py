@@ -6,6 +6,7 @@ import time
 from mailfilter.service.scanning.metrics import Metrics
 
 _PATIENCE_SECONDS = 0.3  # several times what storing a decision takes
+_SLOW_NEXT_HOP_SECONDS = 1
 
 
 async def notices(metrics: Metrics) -> list[str]:
@@ -21,6 +22,8 @@ async def notices(metrics: Metrics) -> list[str]:
             f"Not stored yet, so missing here: {backlog.messages:,} of the latest decisions."
             " The daemon's log has them."
         )
+    if metrics.earliest("relaying since") < asked - _SLOW_NEXT_HOP_SECONDS:
+        found.append("Some mail is waiting for the next mail server's answer, so is missing here.")
     if lost := int(metrics.total("unrecorded")):
         found.append(f"Decisions that could not be stored, and are only in the log: {lost:,}.")
     return found

@@ -26,7 +26,13 @@ Key = tuple[str, ...] | float | str
 MESSAGE_KEYS = tuple(itertools.product(POSITIONS, VERDICTS, ACTIONS))
 _TOTALS = ("seconds", "faults", "unrecorded", "dns_faults", "ignored_lists", "spam_runs")
 _OF_THE_BACKLOG = ("waiting", "waiting since", "failing")
-_KEYS: tuple[Key, ...] = (*MESSAGE_KEYS, *SECONDS_BUCKETS, *_TOTALS, *_OF_THE_BACKLOG)
+_KEYS: tuple[Key, ...] = (
+    *MESSAGE_KEYS,
+    *SECONDS_BUCKETS,
+    *_TOTALS,
+    *_OF_THE_BACKLOG,
+    "relaying since",
+)
 _COLUMNS = {key: column for column, key in enumerate(_KEYS)}
 _STUCK_SECONDS = 10  # longer than a correction or a step of training keeps the database
 
@@ -57,12 +63,19 @@ class Metrics:
         self.add(SECONDS_BUCKETS[bisect_left(SECONDS_BUCKETS, seconds)])
         self.add("seconds", seconds)
 
+    def set(self, key: Key, value: float) -> None:
+        self._table[self._row_start + _COLUMNS[key]] = value
+
     def set_backlog(self, messages: int, since: float, is_failing: bool) -> None:
         for key, value in zip(_OF_THE_BACKLOG, (messages, since, is_failing), strict=True):
-            self._table[self._row_start + _COLUMNS[key]] = value
+            self.set(key, value)
+
+    def earliest(self, key: Key) -> float:
+        """Of the times that the workers have set, where 0 is none; infinite if there is none."""
+        return min(filter(None, self._of_each_worker(key)), default=math.inf)
 
     def backlog(self) -> Backlog:
-        since = min(filter(None, self._of_each_worker("waiting since")), default=math.inf)
+        since = self.earliest("waiting since")
         is_stuck = bool(self.total("failing")) or since < time.time() - _STUCK_SECONDS
         return Backlog(int(self.total("waiting")), since, is_stuck)
 

@@ -7,8 +7,9 @@ never raises: the message passes as unsure, with the reason.
 import asyncio
 import logging
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
@@ -59,6 +60,8 @@ class Scanner:
         self.metrics = metrics or Metrics()
         self.pipeline = Pipeline(spam_filter, self.metrics)
         self.recorder = Recorder(spam_filter.store.decisions, self.metrics)
+        self._relaying_since: list[float] = []
+        self.metrics.set("relaying since", 0)  # over what a worker that died has left
         # Not the loop's own pool, which corrections can fill while they wait for the database.
         self._threads = ThreadPoolExecutor(_THREADS, "scan")
         self._file_threads = ThreadPoolExecutor(_THREADS, "files")
@@ -116,6 +119,17 @@ class Scanner:
             return [await self._take_outgoing(raw, envelope)] * len(envelope.recipients)
         users = [user_of(recipient, self.settings) for recipient in envelope.recipients]
         return await self._decide(raw, envelope, users)
+
+    @contextmanager
+    def relaying(self) -> Iterator[None]:
+        """While a decided message waits for the next hop, so that the review page can say so."""
+        self._relaying_since.append(started := time.time())
+        self.metrics.set("relaying since", self._relaying_since[0])
+        try:
+            yield
+        finally:
+            self._relaying_since.remove(started)
+            self.metrics.set("relaying since", next(iter(self._relaying_since), 0))
 
     def conclude(self, decision: Decision, envelope: Envelope, fate: Fate = ACCEPTED) -> None:
         """Call once for each decision, when its fate is known."""
