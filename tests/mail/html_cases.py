@@ -100,6 +100,7 @@ PAGES = """
 <div><b hidden></div>UNSEEN</b>SEEN | <b hidden><p>UNSEEN</b>SEEN | <b><i hidden></b>UNSEEN</i>SEEN
 <table><td><b hidden>UNSEEN</table>SEEN | <b><span hidden><p>SEEN</b>
 <p><b hidden></p><table><td>SEEN</table>UNSEEN | <div hidden><span></div>SEEN
+<p style=position:absolute;top:9000px>SEEN | <template><body hidden></template>SEEN
 """
 
 

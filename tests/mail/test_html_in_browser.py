@@ -12,11 +12,11 @@ from mailfilter.mail.inputs.sources import read_index
 from mailfilter.mail.parsing.html.page import read_html
 from tests.mail.html_cases import CASES, marked
 from tests.support import needs
-from tests.web.test_browser import OFFLINE
+from tests.web.conftest import OFFLINE
 
 SEEN_WORDS = Path(__file__).with_name("seen_words.js").read_text()
 WIDE, NARROW = {"width": 1280, "height": 720}, {"width": 375, "height": 667}
-SAMPLE = {"phishing": 30, "modern-ham": 12}
+SAMPLE = {"phishing": 120, "modern-ham": 50}
 
 
 @pytest.fixture(scope="module")
@@ -76,3 +76,31 @@ def test_real_pages_read_as_chromium_shows_them(tab, name):
     # What is in doubt counts as visible, such as a preheader that only tablets show.
     assert sum(map(len, surplus)) <= sum(map(len, seen)) / 200
     assert sum(map(len, seen)) > 1000
+
+
+TAGS = """a b font nobr span div p li ul dd h1 h2 button form table caption colgroup tbody tr td
+    template object select option br hr pre center noscript input body""".split()
+UNHIDDEN_TEXT = """pages => pages.map(html => {
+  const root = new DOMParser().parseFromString(html, "text/html").documentElement;
+  root.querySelectorAll("[hidden]").forEach(each => each.remove());
+  return root.textContent;
+})"""
+
+
+def tag_soup(draw):
+    few = draw.sample(TAGS, 6)
+    shapes = ["<{tag}>"] * 3 + ["<{tag} hidden>", "</{tag}>", "</{tag}>", " w{n} ", " w{n} "]
+    pieces = (draw.choice(shapes).format(tag=draw.choice(few), n=n) for n in range(20))
+    return draw.choice(["", "<!doctype html>"]) + "".join(pieces)
+
+
+def test_tags_in_any_order_nest_as_in_chromium(tab):
+    draw = random.Random(13)
+    pages = [tag_soup(draw) for _ in range(3000)]
+    texts = tab.evaluate(UNHIDDEN_TEXT, pages)
+    pairs = [
+        (html, set(text.split()), set(read_html(html).text.split()))
+        for html, text in zip(pages, texts, strict=True)
+    ]
+    assert [html for html, seen, ours in pairs if seen - ours] == []
+    assert sum(seen != ours for _, seen, ours in pairs) < len(pages) / 50

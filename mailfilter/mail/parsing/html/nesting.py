@@ -4,12 +4,13 @@ from mailfilter.arrays import Bytes
 from mailfilter.mail.parsing.html.attributes import attribute
 from mailfilter.mail.parsing.html.compiling import compiled_part
 from mailfilter.mail.parsing.html.css.lengths import UNKNOWN
-from mailfilter.mail.parsing.html.looks import INDENTED, judge
+from mailfilter.mail.parsing.html.looks import judge
 from mailfilter.mail.parsing.html.stack import BODY_LEVEL, ENDED, close, push, reopen
-from mailfilter.mail.parsing.html.state import LINE_GAP, State, spend
+from mailfilter.mail.parsing.html.state import INDENTED, LINE_GAP, State, spend
 from mailfilter.mail.parsing.html.tags import (
     CELL,
     ENDS_PARAGRAPH,
+    FENCE,
     FOREIGN,
     FORMATTING,
     HEADING,
@@ -30,10 +31,13 @@ from mailfilter.mail.parsing.html.tags import (
 )
 from mailfilter.mail.parsing.names import keys
 
-_A, _NOBR, _BUTTON, _FORM, _OPTION, _SELECT, _TEMPLATE = keys(
-    "a nobr button form option select template"
+_A, _NOBR, _BUTTON, _FORM, _OPTION, _SELECT, _INPUT, _TEMPLATE = keys(
+    "a nobr button form option select input template"
 )
-_P, _BR, _LI, _TBODY, _TR, _CAPTION, _BGCOLOR = keys("p br li tbody tr caption bgcolor")
+_P, _BR, _LI, _TBODY, _TR, _CAPTION, _NOSCRIPT, _BGCOLOR = keys(
+    "p br li tbody tr caption noscript bgcolor"
+)
+_SELF_ENDING = keys("p li dd dt option optgroup rb rp rt rtc")
 _LISTS = keys("ol ul")
 _WITHIN_ITEMS = keys("address div p")
 
@@ -42,6 +46,11 @@ _WITHIN_ITEMS = keys("address div p")
 def is_foreign(state: State) -> bool:
     """Whether a start tag is now one of SVG or MathML."""
     return bool(state.open[state.depth].kind & (FOREIGN | HOLDS_HTML) == FOREIGN)
+
+
+@compiled_part
+def _is_between_cells(state: State) -> bool:
+    return bool(state.open[state.open[state.depth].table_part].kind & ONLY_TABLE_PARTS)
 
 
 @compiled_part
@@ -134,15 +143,19 @@ def _make_way_in_table(state: State, html: Bytes, kind: int) -> bool:
 @compiled_part
 def _make_way(state: State, html: Bytes, tag: int, kind: int) -> None:
     if kind & TABLE:
-        part = state.open[state.depth].table_part
-        if part and state.open[part].kind & ONLY_TABLE_PARTS:
+        if _is_between_cells(state):
             _end_table_part(state, tag)
     elif kind & ITEM:
         _end_item(state, tag)
     elif tag in (_A, _NOBR):
         _end_formatting(state, html, tag)
-    elif tag in (_BUTTON, _OPTION, _SELECT):
-        level = _level_of(state, tag, SCOPE)
+        level = _level_of(state, tag, FENCE) if tag == _A else 0
+        if level:  # out of an end tag's reach
+            state.open[level].tag, state.open[level].kind = ENDED, 0
+    elif tag == _OPTION and state.open[state.depth].tag == tag:
+        close(state, state.depth)
+    elif tag in (_BUTTON, _INPUT):
+        level = _level_of(state, _SELECT if tag == _INPUT else tag, SCOPE)
         if level:
             close(state, level)
     if kind & ENDS_PARAGRAPH or (kind & TABLE and not state.is_quirky):
@@ -151,7 +164,7 @@ def _make_way(state: State, html: Bytes, tag: int, kind: int) -> None:
             close(state, level)
         if kind & state.open[state.depth].kind & HEADING:
             close(state, state.depth)
-    elif not kind & (TABLE | OF_HEAD):
+    elif not kind & (TABLE | OF_HEAD) or tag == _NOSCRIPT:
         reopen(state, html)
 
 
@@ -178,10 +191,13 @@ def start_tag(state: State, html: Bytes, tag: int, kind: int, at: int, ends_itse
             return
     elif tag == _FORM and state.in_form:
         return
+    elif tag == _SELECT and _level_of(state, tag, SCOPE):
+        close(state, _level_of(state, tag, SCOPE))
+        return
     else:
         if tag == _FORM:
-            state.in_form = True
-            kind |= VOID if state.open[state.depth].kind & ONLY_TABLE_PARTS else 0
+            state.in_form = not state.open[state.depth].in_template
+            kind |= VOID if _is_between_cells(state) else 0
         _make_way(state, html, tag, kind)
     push(state, html, tag, kind, at)
     if not state.is_lost and (kind & VOID or (kind & FOREIGN and ends_itself)):
@@ -207,12 +223,12 @@ def end_tag(state: State, html: Bytes, tag: int, kind: int) -> None:
         _end_formatting(state, html, tag)
     elif tag == _FORM:
         form, state.in_form = _level_of(state, tag, SCOPE) if state.in_form else 0, False
-        while form and (state.open[state.depth].tag == _P or state.open[state.depth].kind & ITEM):
+        while form and state.open[state.depth].tag in _SELF_ENDING:
             close(state, state.depth)
         if form == state.depth:
             level = form
         elif form:
-            state.open[form].tag = ENDED
+            state.open[form].tag, state.open[form].kind = ENDED, 0
     else:
         level = _level_of(
             state, tag, 0 if tag == _TEMPLATE else SCOPE if kind & SPECIAL else SPECIAL

@@ -5,9 +5,9 @@ import numpy as np
 from mailfilter.arrays import Bytes
 from mailfilter.mail.parsing.html.attributes import attribute
 from mailfilter.mail.parsing.html.compiling import compiled_part
-from mailfilter.mail.parsing.html.looks import KEEPS_LINES, takes_room
+from mailfilter.mail.parsing.html.looks import takes_room
 from mailfilter.mail.parsing.html.stack import holder
-from mailfilter.mail.parsing.html.state import LINE_GAP, NO_GAP, NOTED, WORD_GAP, State
+from mailfilter.mail.parsing.html.state import KEEPS_LINES, LINE_GAP, NO_GAP, NOTED, WORD_GAP, State
 from mailfilter.mail.parsing.html.syntax import LF, SPACE, TAB
 from mailfilter.mail.parsing.html.text import copy_text, separate
 from mailfilter.mail.parsing.names import extend, keys

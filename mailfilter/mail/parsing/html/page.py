@@ -100,6 +100,12 @@ def _is_quirky(html: Bytes, at: int, end: int) -> bool:
 
 
 @compiled_part
+def _is_news(state: State) -> bool:
+    """Whether what turns up here can style the whole page, and has not been taken yet."""
+    return bool(state.is_first_pass and not (state.depth and state.open[state.depth].in_template))
+
+
+@compiled_part
 def _restyle_all(state: State, html: Bytes) -> None:
     """After a style sheet or an attribute of the body turned up."""
     is_blank = state.text_end == TEXT and state.hidden_end == HIDDEN
@@ -126,7 +132,7 @@ def _text(state: State, html: Bytes, at: int, end: int, out: Bytes) -> None:
 
 @compiled_part
 def _sheet(state: State, html: Bytes, at: int, end: int) -> None:
-    if state.is_first_pass and not (state.depth and state.open[state.depth].in_template):
+    if _is_news(state):
         steps = state.step_count
         add_sheet(state, html, at, end)
         if state.step_count > steps:
@@ -137,7 +143,7 @@ def _sheet(state: State, html: Bytes, at: int, end: int) -> None:
 def _start(state: State, html: Bytes, tag: int, name_end: int, at: int, out: Bytes) -> int:
     """Take a start tag that ends at `at`, and any raw text in it. Returns where to go on."""
     kind, end = kind_of(tag), len(html) - 1
-    if tag in (_HTML, _BODY) and state.attribute_count and state.is_first_pass:
+    if tag in (_HTML, _BODY) and state.attribute_count and _is_news(state):
         if has_room(state, state.root_count, MAX_UNCLOSED):
             state.roots[state.root_count].tag, state.roots[state.root_count].at = tag, name_end
             state.root_count += 1

@@ -4,12 +4,13 @@ from mailfilter.arrays import Bytes
 from mailfilter.mail.parsing.html.attributes import add_attributes, read_attributes
 from mailfilter.mail.parsing.html.compiling import compiled_part
 from mailfilter.mail.parsing.html.css.matching import drop_marks
-from mailfilter.mail.parsing.html.looks import REMOVED, set_canvas, style
+from mailfilter.mail.parsing.html.looks import set_canvas, style
 from mailfilter.mail.parsing.html.state import (
     MAX_COUNTED,
     MAX_OPEN,
     MAX_SHEET_BYTES,
     MAX_UNCLOSED,
+    REMOVED,
     Element,
     State,
     has_room,

@@ -29,6 +29,19 @@ PROPERTIES = 32
 
 NO_GAP, WORD_GAP, LINE_GAP = range(3)
 
+# The bits of an element's `hiding`, which its children inherit.
+(
+    REMOVED,  # takes no room, and nothing in it can show
+    ERASED,  # nothing in it can show
+    CLIPPED,  # by a box that a positioned element escapes
+    CLIPPED_FAST,  # by one that only a fixed element escapes
+    INDENTED,  # the first line is off the screen
+    FOLDED,  # in a closed <details>, but not in its summary
+    UNDRAWN,  # in SVG, but not in its text
+    OUTLINED,  # shows whatever its colour
+    KEEPS_LINES,
+) = (1 << bit for bit in range(9))
+
 
 def _record(integers: str, floats: str = "", **arrays: tuple[Any, int]) -> np.dtype[Any]:
     fields: list[Any] = [(name, np.int64) for name in integers.split()]

@@ -34,12 +34,12 @@ _KINDS = table_of(
         "area base basefont bgsound br col colgroup embed frame hr image img input keygen link"
         " meta param source track wbr": VOID,
         "iframe noembed noframes plaintext script style textarea title xmp": RAW,
-        "base basefont bgsound link meta noframes script style title": OF_HEAD,
+        "base basefont bgsound link meta noframes noscript script style title": OF_HEAD,
         "address article aside blockquote center dd details dialog dir div dl dt fieldset"
         " figcaption figure footer form header hgroup hr li listing main menu nav ol p plaintext"
         f" pre search section summary ul xmp {_HEADINGS}": BLOCK | ENDS_PARAGRAPH | SPECIAL,
         "br caption legend option table tr": BLOCK,
-        "button tbody tfoot thead tr": SPECIAL,
+        "button noscript tbody tfoot thead tr": SPECIAL,
         "select table": SPECIAL | SCOPE,
         "applet caption marquee object td template th": SPECIAL | SCOPE | FENCE,
         "a b big code em font i nobr s small strike strong tt u": FORMATTING,

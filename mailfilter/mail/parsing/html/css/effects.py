@@ -28,7 +28,7 @@ _FUNCTIONS = table_of(
 
 @compiled_part
 def is_far(offset: float) -> bool:
-    """To the right and down a page scrolls, but nobody follows it for screens of nothing."""
+    """Sideways. A page scrolls to the right, but nobody follows it through screens of nothing."""
     return offset <= -FAR or 5 * FAR <= offset < UNKNOWN
 
 
@@ -49,7 +49,7 @@ def scaled(css: Bytes, at: int, end: int) -> float:
 @compiled_part
 def moved(css: Bytes, at: int, end: int) -> float:
     across, down = nth_length(css, at, end, 0, SCREEN, 0.0), nth_length(css, at, end, 1, 100.0, 0.0)
-    return 0.0 if is_far(across) or is_far(down) else 1.0
+    return 0.0 if is_far(across) or down <= -FAR else 1.0
 
 
 @compiled_part
