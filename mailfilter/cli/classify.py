@@ -57,10 +57,11 @@ def classify_command(
     owner = named_user(user, spam_filter.settings)
     if not sys.stdout.isatty():
         mail = with_progress(mail, "Classifying")
-    if not spam_filter.is_mature:  # which is also how a mistyped --db shows
-        labels = "{spam} spam and {ham} ham".format(**spam_filter.status()["labels"])
-        name = printable(spam_filter.store.database.name)
-        click.echo(f"{name} has {labels}: all is 'unsure' until there are 20 of each.", err=True)
+    if not spam_filter.gives_verdicts(owner):  # which is also how a mistyped --db shows
+        status = spam_filter.status()
+        labels = "{spam} spam and {ham} ham".format(**status["labels"])
+        note = f"{labels}: verdicts are 'unsure' for now, waiting for {status['waiting_for']}"
+        click.echo(printable(f"{spam_filter.store.database.name} has {note}."), err=True)
     size = sum(path.stat().st_size for path in map(Path, sources[:_SIZED]) if path.is_file())
     wrapper = None
     for source, message_id, judgement in spam_filter.judge_all(mail, owner, jobs, as_json, size):
@@ -119,7 +120,8 @@ def explain_command(
     if (source is None) == (message_id is None):
         raise click.UsageError("name either a SOURCE or an --id")
     if message_id is not None:
-        messages = iter([(message_id, invocation.spam_filter().recall(message_id))])
+        owner = named_user(user, invocation.spam_filter().settings)
+        messages = iter([(message_id, invocation.spam_filter().recall(message_id, owner))])
     else:
         messages = ((name, read(raw)) for name, raw in all_mail([source or "-"]))
     if reading:

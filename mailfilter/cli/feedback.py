@@ -64,7 +64,7 @@ def feedback_command(
             )
         _forget_many(spam_filter, owner, since, inferred, as_json)
         return
-    recalled = [(message_id, spam_filter.recall(message_id)) for message_id in ids]
+    recalled = [(message_id, spam_filter.recall(message_id, owner)) for message_id in ids]
     sources = sources if sources or ids else ("-",)
     mail = all_mail(sources) if label == "forget" else mail_of_class(sources, label)
     given = ((name, read(raw)) for name, raw in mail)

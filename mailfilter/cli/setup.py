@@ -111,7 +111,7 @@ def _train(invocation: Invocation, mailboxes: list[Path]) -> None:
     from mailfilter.parallel import cores
     from mailfilter.setup.mailboxes import sorted_mail
 
-    if not mailboxes or (spam_filter := invocation.spam_filter()).is_mature:
+    if not mailboxes or (spam_filter := invocation.spam_filter()).gives_verdicts():
         return
     mail = sorted_mail(mailboxes, spam_filter.settings, lambda line: click.echo(printable(line)))
     training = spam_filter.train(with_progress(mail, "Learning"), processes=min(cores(), 4))

@@ -27,7 +27,7 @@ def learn_upload(spam_filter: SpamFilter, raw: bytes, label: str, user: str) -> 
     was_in_junk = (spam_filter.label_of(delivery.id, user) or delivery.verdict) == "spam"
     if was_in_junk == (label == "spam"):
         return False
-    delivered = spam_filter.recall(delivery.id)
+    delivered = spam_filter.recall(delivery.id, user)
     # A rewritten copy keeps its Message-ID. Other mail can bear a stamp that was copied onto it.
     if delivered.view.header("message-id") not in " ".join(str(header["Message-ID"]).split()):
         return False

@@ -8,18 +8,12 @@ import hashlib
 import secrets
 import time
 from collections.abc import Collection
-from typing import NamedTuple
 
 from mailfilter.store.database import Database
 
 Fact = tuple[str, ...]  # its kind, then its subjects
 
 _SECRET = "SELECT secret FROM correspondent_secret"
-
-
-class Note(NamedTuple):
-    at: float
-    label_id: str  # of the message whose label it rests on, or ''
 
 
 class CorrespondentFacts:
@@ -31,7 +25,7 @@ class CorrespondentFacts:
         """Quick enough to ask for each message."""
         return bool(self._database.watch(_SECRET))
 
-    def add(self, owner: str, facts: Collection[Fact], label_id: str = "") -> None:
+    def add(self, owner: str, facts: Collection[Fact]) -> None:
         """A fact that is known already becomes new again."""
         with self._database.transaction():
             if not self.is_in_use:
@@ -40,29 +34,24 @@ class CorrespondentFacts:
                 )
             whose, *hashes = self._hashed([(owner,), *facts])
             self._database.execute_many(
-                "INSERT INTO correspondents (fact, label_id, kind, owner, at)"
-                " VALUES (?, ?, ?, ?, ?) ON CONFLICT (fact, label_id)"
+                "INSERT INTO correspondents (fact, kind, owner, at)"
+                " VALUES (?, ?, ?, ?) ON CONFLICT (fact)"
                 " DO UPDATE SET owner = excluded.owner, at = excluded.at",
                 [
-                    (number, label_id, fact[0], whose, time.time())
+                    (number, fact[0], whose, time.time())
                     for number, fact in zip(hashes, facts, strict=True)
                 ],
             )
 
-    def find(self, facts: Collection[Fact], since: float) -> dict[Fact, list[Note]]:
-        """Those that are known, each with its notes, newest first."""
+    def find(self, facts: Collection[Fact], since: float) -> dict[Fact, float]:
+        """Those that are known, each with its time."""
         if not facts or not self.is_in_use:
             return {}
         asked = dict(zip(self._hashed(facts), facts, strict=True))
         rows = self._database.query(
-            "SELECT fact, at, label_id FROM correspondents"
-            f" WHERE fact IN ({', '.join(map(str, asked))})"
+            f"SELECT fact, at FROM correspondents WHERE fact IN ({', '.join(map(str, asked))})"
         )
-        found: dict[Fact, list[Note]] = {}
-        for number, at, label_id in sorted(rows, reverse=True):
-            if at >= since:
-                found.setdefault(asked[number], []).append(Note(at, label_id))
-        return found
+        return {asked[number]: at for number, at in rows if at >= since}
 
     def erase(self, owner: str, since: float = 0.0) -> None:
         if self.is_in_use:

@@ -44,8 +44,9 @@ class Decisions:
             self._add_to_totals([(row.at, row.verdict) for row in rows], 1)
             self._merge_retries(first, rows)
 
-    def sample(self, message_id: str) -> Sample | None:
-        latest = self._numbers_of(message_id)[:1]
+    def sample(self, message_id: str, owner: str | None = None) -> Sample | None:
+        """That of the decision which `latest` gives."""
+        latest = self._numbers_of(message_id, *_made_for(owner))[:1]
         return next(iter(self.samples(latest).values()), None)
 
     def samples(self, numbers: Collection[int]) -> dict[int, Sample]:
@@ -58,7 +59,7 @@ class Decisions:
 
     def latest(self, message_id: str, owner: str | None = None) -> DecisionRow | None:
         """The last decision on a message; if an owner is given, the last one made for them."""
-        return self._latest(message_id, *(() if owner is None else ("owner = ?", storable(owner))))
+        return self._latest(message_id, *_made_for(owner))
 
     def latest_scan(self, message_id: str) -> DecisionRow | None:
         return self._latest(message_id, "position <> ?", AT_DELIVERY)
@@ -211,6 +212,10 @@ def in_any_block(database: Database) -> str:
     )
     blocks = range((first or 0) // _BLOCK, (last or 0) // _BLOCK + 2)
     return f"seq / {_BLOCK} IN ({', '.join(map(str, blocks))})"
+
+
+def _made_for(owner: str | None) -> tuple[str, ...]:
+    return () if owner is None else ("owner = ?", storable(owner))
 
 
 def _among(numbers: Collection[int]) -> str:

@@ -73,16 +73,21 @@ class Journal:
         labelled = self.labels_on(message_ids).items()
         return {key: of[owner] for key, of in labelled if owner in of and of[owner][1] in GIVEN}
 
-    def remembered(self, user: str, most: int) -> list[Remembered]:
-        """The latest labels that a user gave, oldest first."""
-        rows = self._database.query(
-            "SELECT id, label, effect FROM labels WHERE seq IN"
-            f" (SELECT seq FROM labels WHERE owner = ? AND {IS_GIVEN} ORDER BY seq DESC LIMIT ?)"
-            " ORDER BY seq",
-            [user, most],
-        )
-        marked = ((key, label, _effect(stored).mark) for key, label, stored in rows)
-        return [Remembered(key, user, sign_of(label), mark) for key, label, mark in marked if mark]
+    def remembered(self, owner: str, most: int) -> list[Remembered]:
+        """The latest labels that an owner gave, oldest first. Bulk labels are left out first."""
+        rows: list[Row] = []
+        for origin in (CORRECTION, BULK) if owner else (CORRECTION,):
+            rows += self._database.query(
+                "SELECT seq, id, label, origin, at, effect FROM labels WHERE seq IN"
+                " (SELECT seq FROM labels WHERE owner = ? AND origin = ?"
+                " ORDER BY seq DESC LIMIT ?)",
+                [owner, origin, most - len(rows)],
+            )
+        return [
+            Remembered(key, owner, sign_of(label), mark, at * (origin == CORRECTION))
+            for _, key, label, origin, at, effect in sorted(rows)
+            if (mark := _effect(effect).mark)
+        ]
 
     def places(self) -> list[Place]:
         rows = self._database.query("SELECT seq, owner, label, origin FROM labels")

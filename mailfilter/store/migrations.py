@@ -127,11 +127,10 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
         # `fact` and `owner` are keyed hashes.
         """CREATE TABLE correspondents (
             fact BIGINT NOT NULL,
-            label_id TEXT NOT NULL,
             kind TEXT NOT NULL,
             owner BIGINT NOT NULL,
             at DOUBLE PRECISION NOT NULL,
-            PRIMARY KEY (fact, label_id)
+            PRIMARY KEY (fact)
         )""",
         "CREATE TABLE correspondent_secret (secret TEXT NOT NULL)",
     ),

@@ -9,11 +9,10 @@ def test_facts_are_found_renewed_erased_and_expired(store):
     facts.add("ann", [wrote])
     facts.add("bob", [other])
     between = time.time()
-    facts.add("ann", [wrote], "id")
-    assert [note.label_id for note in facts.find([wrote], 0)[wrote]] == ["id", ""]
+    facts.add("ann", [wrote])
     assert list(facts.find([wrote, other], between)) == [wrote]
     facts.add("bob", [other])
     facts.expire("wrote", between)
-    assert [len(notes) for notes in facts.find([wrote, other], 0).values()] == [1, 1]
+    assert set(facts.find([wrote, other], 0)) == {wrote, other}
     facts.erase("ann")
     assert list(facts.find([wrote, other], 0)) == [other]

@@ -15,6 +15,7 @@ _TEXT_COMPARED = 6000
 _SHORT_TEXT = 200
 _SAME_MESSAGE = 0.95
 _ADDRESS = re.compile(r"[^\s<>\"',;:()]+@[^\s<>\"',;:()]+")
+_EXTENSION = re.compile(r"(?<=.)\+[^@]*")
 
 
 class Proof(IntEnum):
@@ -40,16 +41,21 @@ class Mark(NamedTuple):
 
 
 def mark_of(sample: Sample, user: str) -> Mark:
-    view, delivery = sample
+    view = sample.view
     text = (view.text or view.alternative or view.hidden)[:_TEXT_COMPARED]
     if len(text) < _SHORT_TEXT:
         text = f"{text} {view.links[:_TEXT_COMPARED]} {view.attachments}"
+    return author_mark(sample, user)._replace(fingerprint=fingerprint(f"{view.subject} {text}"))
+
+
+def author_mark(sample: Sample, user: str) -> Mark:
+    """Without the fingerprint, which takes most of the time."""
+    view, delivery = sample
     named = _ADDRESS.findall(view.header("from")[-320:].lower().rpartition("<")[2])
-    author = delivery.proven or next(iter(named), "")
+    author = _EXTENSION.sub("", delivery.proven or next(iter(named), ""))
     # Spam often claims to be from its own recipient.
     digest = hashlib.blake2b(author.encode(errors="replace"), digest_size=6).digest()
-    sender = 0 if author in ("", user) else int.from_bytes(digest)
-    return Mark(sender, _proof(delivery), fingerprint(f"{view.subject} {text}"))
+    return Mark(0 if author in ("", user) else int.from_bytes(digest), _proof(delivery), b"")
 
 
 def _proof(delivery: Delivery) -> Proof:
@@ -65,6 +71,7 @@ class Remembered(NamedTuple):
     owner: str
     y: int
     mark: Mark
+    corrected_at: float = 0.0  # 0 for any label but a correction
 
 
 class Match(NamedTuple):
@@ -74,7 +81,7 @@ class Match(NamedTuple):
 
 
 class Memory:
-    """The latest labels, oldest first."""
+    """The latest labels, oldest first. When it is full, corrections go last."""
 
     def __init__(self, capacity: int, labels: Iterable[Remembered] = ()) -> None:
         self._capacity = capacity
@@ -93,7 +100,8 @@ class Memory:
         self._senders.append(label.mark.sender)
         self._fingerprints += label.mark.fingerprint
         if len(self._labels) > self._capacity:
-            self.remove(*self._labels[0][:2])
+            oldest = next((each for each in self._labels if not each.corrected_at), self._labels[0])
+            self.remove(oldest.key, oldest.owner)
 
     def remove(self, key: str, owner: str) -> None:
         if (key, owner) in self._known:
@@ -114,12 +122,25 @@ class Memory:
         ]
 
     def recall(self, mark: Mark, near_copy: float) -> Match | None:
-        """The label that decides for its owner: on this very text, or else the latest."""
-        holding = [match for match in self.matches(mark, near_copy) if _holds(match.label, mark)]
-        return max(holding, key=lambda match: match.similarity >= _SAME_MESSAGE, default=None)
+        """The label that decides for its owner: on this very text, or else the latest.
+
+        A correction goes before bulk labels, which may be on much older mail.
+        """
+        return max(
+            (match for match in self.matches(mark, near_copy) if _holds(match.label, mark)),
+            key=lambda match: (match.similarity >= _SAME_MESSAGE, match.label.corrected_at > 0),
+            default=None,
+        )
+
+    def last_correction(self, mark: Mark) -> Remembered | None:
+        """Of those on mail from the same sender."""
+        if not mark.sender or mark.sender not in self._senders:
+            return None
+        alike = (label for label in reversed(self._labels) if label.mark.sender == mark.sender)
+        return next((label for label in alike if label.corrected_at and _holds(label, mark)), None)
 
     def as_json(self) -> list[Any]:
-        return [[key, owner, y, mark.as_json()] for key, owner, y, mark in self._labels]
+        return [[key, owner, y, mark.as_json()] for key, owner, y, mark, _ in self._labels]
 
     @classmethod
     def from_json(cls, capacity: int, stored: list[Any]) -> "Memory":

@@ -1,20 +1,23 @@
 """The order in which a journal's labels are learned afresh. The journal itself never changes.
 
 An online learner that meets all of one class and then all of the other calls nearly everything
-the last. So labels keep their order only as far as that is well mixed.
+the last. So labels keep their order only as far as that is well mixed. But no user's label
+passes another user's: the first labels cost no allowance, and a latecomer must not get among them.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
 
-from mailfilter.models.spam.labels import BULK, GIVEN
+from mailfilter.models.spam.labels import BULK, GIVEN, UNMOVED
 
 # How far one kind of label may run ahead of the rest, as a share of its number. Mail in order of
 # arrival reaches 0.5 and is learned well.
 _MAX_LEAD = 0.6
+_SHORTEST_RUN = 20  # of one user's labels, to be worth mixing
 
 
 class Place(NamedTuple):
@@ -31,8 +34,10 @@ def replay_order(places: Sequence[Place]) -> list[Place]:
     if first_sorted and any(p.owner for p in order[: order.index(first_sorted)]):
         # Users' labels are judged by what the site has taught, so that comes first.
         order.sort(key=lambda place: not _is_sorted_mail(place))
-    for is_chosen in (_is_sorted_mail, _is_the_sites, lambda place: not _is_the_sites(place)):
-        order = _with_mixed(order, is_chosen)
+    _rearrange(order, _is_sorted_mail, _mixed)
+    _rearrange(order, _is_the_sites, _mixed)
+    _rearrange(order, lambda place: bool(place.owner) and place.origin in GIVEN, _each_run_mixed)
+    _rearrange(order, _is_of_daily_life, _with_unmoved_earlier)
     return order
 
 
@@ -50,23 +55,57 @@ def _is_sorted_mail(place: Place) -> bool:
     return not place.owner and place.origin == BULK
 
 
-def _with_mixed(order: list[Place], is_chosen: Callable[[Place], bool]) -> list[Place]:
-    """The chosen labels change places among themselves, if need be; each kind keeps its order."""
+def _is_of_daily_life(place: Place) -> bool:
+    return place.origin != BULK and not _is_the_sites(place)
+
+
+def _rearrange(
+    order: list[Place],
+    is_chosen: Callable[[Place], bool],
+    arranged: Callable[[list[Place]], list[Place]],
+) -> None:
+    """The chosen labels change places among themselves."""
     chosen = [at for at, place in enumerate(order) if is_chosen(place)]
-    kinds: dict[Hashable, list[int]] = defaultdict(list)
-    for rank, at in enumerate(chosen):
-        kinds[order[at].label == "ham", order[at].origin in GIVEN].append(rank)
-    if len(kinds) < 2 or not any(_is_bunched(ranks, len(chosen)) for ranks in kinds.values()):
-        return order
-    spread = sorted(
-        ((number + 0.5) / len(ranks), kind, rank)
-        for kind, ranks in kinds.items()
-        for number, rank in enumerate(ranks)
-    )
-    mixed = order.copy()
-    for at, (_, _, rank) in zip(chosen, spread, strict=True):
-        mixed[at] = order[chosen[rank]]
-    return mixed
+    for at, place in zip(chosen, arranged([order[at] for at in chosen]), strict=True):
+        order[at] = place
+
+
+def _mixed(places: list[Place]) -> list[Place]:
+    """With the classes spread evenly, if need be; each keeps its order."""
+    if not is_one_sided([place.label for place in places]):
+        return places
+    shares = _shares(places)
+    return sorted(places, key=lambda place: (shares[place], place.label == "ham"))
+
+
+def _each_run_mixed(places: list[Place]) -> list[Place]:
+    runs = (list(run) for _, run in groupby(places, lambda place: place.owner))
+    return [p for run in runs for p in (_mixed(run) if len(run) >= _SHORTEST_RUN else run)]
+
+
+def _with_unmoved_earlier(places: list[Place]) -> list[Place]:
+    """Moves are mostly spam, and the unmoved mail that once lay between them has expired."""
+    turns: dict[Place, float] = {}
+    unmoved, others = [], 0
+    for place in places:
+        if place.origin == UNMOVED:
+            unmoved.append(place)
+            turns[place] = others
+        else:
+            turns[place] = others + 0.5
+            others += 1
+    last = turns[unmoved[-1]] if unmoved else 0
+    for place, share in _shares(unmoved).items():
+        turns[place] = min(turns[place], share * last)
+    return sorted(places, key=lambda place: (turns[place], place.origin == UNMOVED))
+
+
+def _shares(places: list[Place]) -> dict[Place, float]:
+    """How far along in its class each label is, from 0 to 1."""
+    classes: dict[str, list[Place]] = defaultdict(list)
+    for place in places:
+        classes[place.label].append(place)
+    return {p: (n + 0.5) / len(alike) for alike in classes.values() for n, p in enumerate(alike)}
 
 
 def _is_bunched(ranks: list[int], total: int) -> bool:

@@ -50,6 +50,10 @@ class SiteModel:
         standings = self.standings
         return self.shared.is_mature and (standings.is_confirmed or user == standings.teacher != "")
 
+    def has_say(self, user: str, at: float) -> bool:
+        is_free = self.standings.teaches_freely(user, self.shared.is_mature)
+        return is_free or self.standings.allowance(user, at) > 0
+
     def evidence_score(self, evidence: Indices) -> float:
         if not len(evidence):
             return 0.0
@@ -176,14 +180,15 @@ class SiteModel:
         if label.owner and label.origin != UNMOVED:
             return self._plan_for_user(label)
         if label.origin == CORRECTION:
-            return Effect("learn", goal=self.shared.goal(label.features, label.y, settings))
+            goal = self.shared.goal(label.features, label.y, settings)
+            return Effect("learn", goal=goal, mark=label.mark)
         return Effect("learn")
 
     def _plan_for_user(self, label: Label) -> Effect:
         shared, tuning, y = self.shared, self.tuning, label.y
         score = shared.score(label.features)
         refused = Effect("none", score, score, mark=label.mark if label.origin in GIVEN else None)
-        if not self.standings.is_confirmed:
+        if self.standings.teaches_freely(label.owner, shared.is_mature):
             # One class may not run far ahead while there is next to nothing of the other.
             alike = shared.spam if y > 0 else shared.ham
             has_room = shared.is_mature or alike < tuning.first_ham
@@ -194,7 +199,7 @@ class SiteModel:
             return refused
         surprise = (1 - math.tanh(_SURPRISE_SLOPE * y * (score - _SURPRISE_MIDDLE) / 2)) / 2
         price = max(surprise, tuning.least_price)
-        if not self.standings.has_say(label.owner, label.at):
+        if not self.has_say(label.owner, label.at):
             return refused if y * score > 0 else refused._replace(price=price)
         if not self._is_sure_against(y, score) or self._do_agree(len(voices) + 1, label.at):
             return refused._replace(step="learn", price=price)

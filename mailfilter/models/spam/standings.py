@@ -32,7 +32,7 @@ class Standings:
         self.users: dict[str, Standing] = {}
         self._refills = 0.0
         self._site_labels = 0
-        # Until others confirm a model, it is its main teacher's alone, and labels are free.
+        # Until others confirm a model, it is its main teacher's alone.
         self.is_confirmed = False
         self.teacher = ""
 
@@ -42,8 +42,13 @@ class Standings:
         refills += tuning.refill_a_day * max(at - standing.at, 0) / _DAY
         return min(standing.allowance + refills, tuning.most_allowance)
 
-    def has_say(self, user: str, at: float) -> bool:
-        return not self.is_confirmed or self.allowance(user, at) > 0
+    def teaches_freely(self, user: str, is_mature: bool) -> bool:
+        """All do while nobody gets verdicts; then the teacher, unless several gainsay her."""
+        if self.is_confirmed:
+            return False
+        doubt = -self._tuning.confirmations / 2
+        doubters = sum(standing.foreseen < doubt for standing in self.users.values())
+        return not is_mature or user == self.teacher or doubters >= self._tuning.agreeing_users
 
     def has_labels(self, user: str) -> bool:
         return user in self.users and self.users[user].labels > 0
@@ -73,7 +78,8 @@ class Standings:
 
     def refund(self, label: Label, effect: Effect, is_contradicted: bool) -> None:
         if standing := self.users.get(label.owner):
-            standing.allowance += _REFUNDED * effect.price
+            # A refused label may have met a debt at its limit, and then nothing was paid.
+            standing.allowance += _REFUNDED * effect.price * (effect.step != "none")
             standing.labels -= label.origin in GIVEN
             standing.contradicted -= is_contradicted
 
@@ -103,6 +109,7 @@ class Standings:
             weight = tuning.unmoved_confirms if label.origin == UNMOVED else 1.0
             standing = users.setdefault(label.owner, Standing(at=label.at))
             standing.foreseen += weight if label.y * effect.before >= 0 else -weight
+            standing.foreseen = max(standing.foreseen, -tuning.confirmations)  # nobody has a veto
             if not self.teacher or standing.foreseen > users[self.teacher].foreseen:
                 self.teacher = label.owner
         if is_mature:

@@ -59,7 +59,7 @@ class Api:
         label, user = fields.get("label", ""), fields.get("user", "")
 
         def learn() -> dict[str, object]:
-            message = read(raw) if raw else self._desk.recall(fields["id"])
+            message = read(raw) if raw else self._desk.recall(fields["id"], user)
             answer: dict[str, object] = {"id": message.id, "label": label}
             if model := fields.get("model"):
                 self._desk.categorise(message, model, label, user)
@@ -92,8 +92,8 @@ class Api:
         _refuse_unknown(request.query, ("id", "user"))
 
         def explain() -> str:
-            message = self._desk.recall(request.query.get("id", ""))
             user = self._desk.user(request.query.get("user", ""))
+            message = self._desk.recall(request.query.get("id", ""), user)
             found = explain_stored(self._desk.spam_filter, message, user)
             return json.dumps({"explanations": [each.as_json(_CLUES) for each in found]})
 

@@ -62,9 +62,9 @@ class Desk:
             return self.categories.chosen(model, message)
         return list(self.site_labels([message.id]).values())
 
-    def recall(self, message_id: str) -> Message:
+    def recall(self, message_id: str, user: str = "") -> Message:
         try:
-            return self.spam_filter.recall(message_id)
+            return self.spam_filter.recall(message_id, self.user(user))
         except InputError as error:
             raise web.HTTPNotFound(text=str(error)) from None
 

@@ -15,8 +15,9 @@ _CLUES = 30
 
 def message_page(desk: Desk, request: web.Request) -> Content:
     """Of the decision with the number `decision`, or the one that `user` got, or the last one."""
-    spam_filter, message = desk.spam_filter, desk.recall(request.match_info["id"])
-    key, user = message.id, desk.user(request.query.get("user", ""))
+    spam_filter, user = desk.spam_filter, desk.user(request.query.get("user", ""))
+    message = desk.recall(request.match_info["id"], user)
+    key = message.id
     rows = desk.store.decisions.on_message(key)
     if (number := number_in(request.query, "decision")) not in rows:
         number = next(iter(decisions_for(spam_filter, key, user)), 0)

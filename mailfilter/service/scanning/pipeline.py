@@ -7,6 +7,7 @@ unsure, with the reason.
 import logging
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 
 from mailfilter.errors import MailfilterError, StoreError
 from mailfilter.mail.raw_header import RawHeader
@@ -214,9 +215,10 @@ class Pipeline:
         delivery, days = message.delivery, self.settings.correspondent_days
         if not days or not (delivery.proven or delivery.quoted_ids):
             return []
-        facts, label_of = self.spam_filter.store.correspondents, self.spam_filter.label_of
+        facts = self.spam_filter.store.correspondents
+        corrected = partial(self.spam_filter.last_correction, message.sample)
         try:
-            return list(map(Ties(facts, label_of, delivery, envelope, users, days).of, users))
+            return list(map(Ties(facts, corrected, delivery, envelope, users, days).of, users))
         except StoreError as error:
             _log.warning("correspondents are out of reach: %s", self.note_fault(error))
             return []

@@ -1,4 +1,4 @@
-"""Remember whom each user writes to and rescues, and know their mail when it comes.
+"""Remember whom each user writes to, and know their mail, and that of rescued senders.
 
 A sender counts only when proven. A reply or a bounce needs less, since it shows a Message-ID that
 only the recipients of that message know, unless that message went to a mailing list.
@@ -8,20 +8,17 @@ import re
 import time
 from collections.abc import Callable, Collection, Iterable, Iterator
 
-from mailfilter.mail.raw_header import addresses_in
-from mailfilter.mail.reader import Message
 from mailfilter.mail.sample import Delivery
 from mailfilter.mail.view import View
+from mailfilter.models.spam.memory import Remembered
 from mailfilter.service.scanning.decision import Envelope, Override
 from mailfilter.service.senders.names import domain_name, domain_of, organisation
 from mailfilter.service.users import user_of
 from mailfilter.settings import Settings
-from mailfilter.store.correspondents import CorrespondentFacts, Fact, Note
+from mailfilter.store.correspondents import CorrespondentFacts, Fact
 
 # The kinds of fact, each with its subjects.
 _WROTE = "wrote"  # user, address
-_LABELLED = "labelled"  # user, author
-_LABELLED_UNPROVEN = "labelled unproven"  # likewise, for mail that was checked and not proven
 _FROM, _TO = "from", "to"  # Message-ID, address
 _TO_DOMAIN = "to domain"  # Message-ID, organisation
 _PUBLIC = "public"  # Message-ID
@@ -76,19 +73,8 @@ def note_list(facts: CorrespondentFacts, user: str, answered: View) -> None:
         facts.add(user, [(_LIST, _plain(posting[1]))])
 
 
-def note_label(facts: CorrespondentFacts, message: Message, user: str) -> None:
-    """The label itself stays in the journal, so that taking it back ends its effect here too."""
-    delivery = message.delivery
-    if authors := delivery.authors or addresses_in(message.view.header("from")):
-        is_doubtful = not delivery.proven and (delivery.client or delivery.dmarc)
-        kind = _LABELLED_UNPROVEN if is_doubtful else _LABELLED
-        facts.add(user, [(kind, user, _plain(authors[-1]))], message.id)
-
-
 def expire(facts: CorrespondentFacts, settings: Settings) -> None:
-    lasting = dict.fromkeys(
-        (_WROTE, _LABELLED, _LABELLED_UNPROVEN, _LIST), settings.correspondent_days
-    )
+    lasting = dict.fromkeys((_WROTE, _LIST), settings.correspondent_days)
     lasting |= dict.fromkeys(_OF_MESSAGES, min(settings.correspondent_days, _MESSAGE_DAYS))
     for kind, days in (lasting | {SPAM_RUN: SPAM_RUN_DAYS}).items():
         facts.expire(kind, time.time() - days * _DAY)
@@ -100,39 +86,36 @@ class Ties:
     def __init__(
         self,
         facts: CorrespondentFacts,
-        label_of: Callable[[str, str], str | None],
+        last_correction: Callable[[str], Remembered | None],
         delivery: Delivery,
         envelope: Envelope,
         users: Collection[str],
         days: float,
     ) -> None:
-        self._label_of = label_of
+        self._last_correction = last_correction
+        self._since = time.time() - days * _DAY
         self._delivery = delivery
         self._author = _plain(delivery.authors[-1]) if delivery.authors else ""
         self._vouching = _vouching_organisations(delivery, envelope)
         self._claimed = _claimed_recipients(delivery, envelope)
         asked = set(self._relevant(list(users)[:_MOST_USERS]))
-        self._known = facts.find(asked, time.time() - days * _DAY)
-        site_label, labelled_at = self._last_label("")
-        self._site_junked_at = labelled_at * (site_label == "spam")
+        self._known = facts.find(asked, self._since)
+        self._site_junked_at, _ = self._junked_and_rescued_at("")
 
     def of(self, user: str) -> Override | None:
         """The last word is the user's: mail that they junked outweighs all that came before."""
-        label, labelled_at = self._last_label(user)
-        junked_at = max(self._site_junked_at, labelled_at * (label == "spam"))
+        junked_at, rescued_at = self._junked_and_rescued_at(user)
+        junked_at = max(junked_at, self._site_junked_at)
         answer = "bounce" if self._delivery.failed_recipients else "reply"
         ties = [(answer, self._answered_at(quoted, user)) for quoted in self._delivery.quoted_ids]
         if self._delivery.proven:
             ties.append(("correspondent", self._at(_WROTE, user, self._author)))
-            ties.append(("rescued sender", labelled_at * (label == "ham")))
+            ties.append(("rescued sender", rescued_at))
         kind = next((kind for kind, at in ties if at > junked_at), None)
         return Override(kind, "ham", self._author) if kind else None
 
     def _relevant(self, users: list[str]) -> Iterator[Fact]:
-        for user in (*users, ""):
-            yield from (
-                (kind, user, self._author) for kind in (_WROTE, _LABELLED, _LABELLED_UNPROVEN)
-            )
+        yield from ((_WROTE, user, self._author) for user in users)
         for quoted in self._delivery.quoted_ids:
             yield _PUBLIC, quoted
             yield from ((_FROM, quoted, user) for user in users)
@@ -151,21 +134,15 @@ class Ties:
             grounds += [(_TO, quoted, address) for address in self._claimed]
         return sent_at if any(fact in self._known for fact in grounds) else 0.0
 
-    def _last_label(self, user: str) -> tuple[str, float]:
-        """On mail from this author. Junking a forgery says nothing against the proven sender."""
-        notes = [
-            (note, kind)
-            for kind in (_LABELLED, _LABELLED_UNPROVEN)
-            for note in self._known.get((kind, user, self._author), ())
-        ]
-        for note, kind in sorted(notes, reverse=True):
-            label = self._label_of(note.label_id, user)
-            if label and not (label == "spam" and kind != _LABELLED and self._delivery.proven):
-                return label, note.at
-        return "", 0.0
+    def _junked_and_rescued_at(self, user: str) -> tuple[float, float]:
+        """Only the last correction on mail from this author counts; the other time is 0."""
+        last = self._last_correction(user)
+        if not last or last.corrected_at < self._since:
+            return 0.0, 0.0
+        return (last.corrected_at, 0.0) if last.y > 0 else (0.0, last.corrected_at)
 
     def _at(self, *fact: str) -> float:
-        return self._known.get(fact, [Note(0.0, "")])[0].at
+        return self._known.get(fact, 0.0)
 
 
 def _vouching_organisations(delivery: Delivery, envelope: Envelope) -> set[str]:

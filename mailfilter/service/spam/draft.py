@@ -62,7 +62,7 @@ class Draft:
 
     def displace_inferred(self, inferred: Iterable[Entry], given: Entry) -> None:
         """Inferred labels give way to a person's, who undoes them only with a say in the model."""
-        has_say = self.model.standings.has_say(given.owner, given.at)
+        has_say = self.model.has_say(given.owner, given.at)
         for entry in inferred:
             if not given.owner or (has_say and entry.label != given.label):
                 self.take_back(entry)

@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 
 from mailfilter.errors import StoreError
 from mailfilter.models.spam import deltas, snapshots
+from mailfilter.models.spam.labels import CORRECTION
 from mailfilter.models.spam.memory import Mark, Match, Memory, Remembered
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.site import SiteModel
@@ -96,7 +97,8 @@ class Repository:
         with self._transaction():
             draft = self.draft()
             yield draft
-            self.commit(draft)
+            if not self.commit(draft):  # another thread's failure has put the model in doubt
+                raise StoreError("the model changed during a correction; try again")
         self._remember(draft.delta)
 
     def draft(self) -> Draft:
@@ -238,4 +240,5 @@ class Repository:
                 if is_undone:
                     memory.remove(label.key, label.owner)
                 else:
-                    memory.add(Remembered(label.key, label.owner, label.y, effect.mark))
+                    at = label.at * (label.origin == CORRECTION)
+                    memory.add(Remembered(label.key, label.owner, label.y, effect.mark, at))

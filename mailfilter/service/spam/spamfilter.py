@@ -16,7 +16,7 @@ from mailfilter.mail.view import View
 from mailfilter.models.spam.assessment import Assessment
 from mailfilter.models.spam.evidence import evidence_slots
 from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, INFERRED
-from mailfilter.models.spam.memory import mark_of
+from mailfilter.models.spam.memory import Remembered, author_mark, mark_of
 from mailfilter.models.spam.model import Clue, Judgement
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.tuning import TUNING, Tuning
@@ -59,11 +59,10 @@ class SpamFilter:
         self.repository.upgrade()
         self._settler = Settler(store, self.repository)
 
-    @property
-    def is_mature(self) -> bool:
-        """Whether everybody gets verdicts."""
+    def gives_verdicts(self, user: str = "") -> bool:
+        """To this user, or ('') to everybody."""
         with self.repository.reading() as model:
-            return model.gives_verdicts()
+            return model.gives_verdicts(user)
 
     @property
     def recipe(self) -> Recipe:
@@ -130,10 +129,10 @@ class SpamFilter:
         """The facts of the delivery appear as one clue, and so do the user's own labels."""
         return self.assess(sample, user).clues(sample.view, self.recipe, user)
 
-    def recall(self, message_id: str) -> Message:
-        """A message that was scanned lately or has a label."""
+    def recall(self, message_id: str, user: str = "") -> Message:
+        """A message that was scanned lately or has a label; the user's own copy, if she has one."""
         message_id = storable(message_id).strip().lower()
-        sample = self._stored(message_id)
+        sample = self._stored(message_id, user)
         if sample is None:
             raise InputError(
                 f"no message has the id {message_id!r}; scanned mail is kept for"
@@ -141,10 +140,10 @@ class SpamFilter:
             )
         return Message(message_id, *sample)
 
-    def with_delivery(self, message: Message) -> Message:
+    def with_delivery(self, message: Message, user: str = "") -> Message:
         """A copy from a mailbox, joined by its id to the stored facts of its delivery."""
         message = message._replace(id=stored_id(self.store, message))
-        stored = None if any(message.delivery) else self._stored(message.id)
+        stored = None if any(message.delivery) else self._stored(message.id, user)
         return message._replace(delivery=stored.delivery) if stored else message
 
     def label_of(self, message_id: str, user: str = "") -> str | None:
@@ -152,19 +151,24 @@ class SpamFilter:
         labelled = self.store.journal.labels_of([message_id], user).get(message_id)
         return labelled[0] if labelled else None
 
+    def last_correction(self, sample: Sample, user: str) -> Remembered | None:
+        """The user's, or ('') the site's, on mail from this message's author."""
+        with self.repository.reading() as model:
+            if user and not model.standings.has_labels(user):
+                return None
+            return self.repository.memory_of(user).last_correction(author_mark(sample, user))
+
     def correct(self, message: Message, label: str, user: str = "") -> Correction:
         """Durable on return. A label that is there already, and is followed, stays as it is."""
         journal = self.store.journal
         check_label(label)
-        message = self.with_delivery(message)
+        message = self.with_delivery(message, user)
         if not is_learnable(message.view):
             unchanged = self.judge(message.sample, user)
             return Correction(message.id, False, unchanged, unchanged)
         stored = stored_sample(message.sample)
         with self.repository.editing() as draft:
             before = self.judge(message.sample, user)
-            if self.settings.correspondent_days:
-                correspondents.note_label(self.store.correspondents, message, user)
             entry = new_entry(message.id, user, label, CORRECTION, time.time(), stored)
             earlier = journal.get(message.id, user)
             earlier = earlier if earlier and earlier.origin in GIVEN else None
@@ -218,7 +222,7 @@ class SpamFilter:
 
         Where the owner gave none, those that were inferred on the message go.
         """
-        message, journal = self.with_delivery(message), self.store.journal
+        message, journal = self.with_delivery(message, user), self.store.journal
         with self.repository.editing() as draft:
             before, own = self.judge(message.sample, user), journal.get(message.id, user)
             entries = [own] if own else [] if user else journal.inferred_on(message.id)
@@ -282,8 +286,14 @@ class SpamFilter:
         thresholds = self.rules.current().thresholds if user else {}
         return own_settings(self.settings, thresholds, [user])
 
-    def _stored(self, message_id: str) -> Sample | None:
-        return self.store.decisions.sample(message_id) or self.store.journal.sample(message_id)
+    def _stored(self, message_id: str, user: str) -> Sample | None:
+        """Copies that share an id may differ in some headers, and in how they were delivered."""
+        decisions, journal = self.store.decisions, self.store.journal
+        if user and (scanned := decisions.sample(message_id, user)):
+            return scanned
+        if user and (labelled := journal.get(message_id, user)):
+            return labelled.sample
+        return decisions.sample(message_id) or journal.sample(message_id)
 
     def _new_repository(self) -> Repository:
         return Repository(self.store, lambda: self.settings, self._tuning)

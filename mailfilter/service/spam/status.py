@@ -48,12 +48,13 @@ def _waiting_for(model: SiteModel, settler: Settler, settings: Settings) -> str:
             f"other users to confirm what {model.standings.teacher} has taught, by moving or"
             " answering mail; until then only that user gets verdicts"
         )
-    wanted = []
+    wanted, keeps_mail = [], settings.decision_days > 0
     if shared.spam < least:
         wanted.append(f"{least - shared.spam} more spam, moved to Junk or given to `train`")
     if shared.ham < least:
-        wanted.append(f"{least - shared.ham} more ham, answered by users or given to `train`")
-        if settings.learn_unmoved and not settings.shadow:
+        answered = "answered by users or " * (settings.learn_answered and keeps_mail)
+        wanted.append(f"{least - shared.ham} more ham, {answered}given to `train`")
+        if settings.learn_unmoved and keeps_mail and not settings.shadow:
             lacking = settler.inbox_mail_lacking(model, time.time() - SETTLE_SECONDS)
             wanted[-1] += (
                 f" (or else {lacking} more messages left for a day in the inboxes of users who"
