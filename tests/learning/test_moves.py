@@ -6,7 +6,9 @@ import mailfilter
 from mailfilter.mail.reader import read
 from mailfilter.mail.sample import Delivery, Sample
 from mailfilter.models.spam.memory import Memory, Remembered, mark_of
+from mailfilter.store.store import Store
 from tests.learning.mail import ANN, BOB, CAT, DAN, distinct, novel, written_by
+from tests.support.command import run
 from tests.support.mails import message, near_copy
 
 
@@ -36,6 +38,32 @@ def test_the_latest_move_decides_for_a_sender_and_each_message_keeps_its_own(sit
         assert [each.classify(issue(n), ANN).verdict for n in (500, 600)] == ["spam", "ham"]
     site.forget(issue(501), ANN)
     assert other_worker.classify(issue(600), ANN).verdict == "spam"
+
+
+def test_a_move_outlasts_training_on_older_mail_and_a_senders_extensions(site, open_site):
+    site.learn(written_by("news+1@office.example", message("ham", 500)), "spam", ANN)
+    site.train(((issue(seed), "ham") for seed in range(400, 405)), ANN)
+    for each in (site, open_site()):
+        assert [each.classify(issue(n), ANN).verdict for n in (400, 600)] == ["ham", "spam"]
+
+
+def test_a_correction_by_id_takes_the_users_own_copy(site, tmp_path):
+    ids = {site.scan(f"X-For: {u}\r\n".encode() + novel(1), [u]).id for u in (ANN, BOB)}
+    (key,), db = ids, tmp_path / "site.db"
+    run("--db", db, "feedback", "spam", "--id", key, "--user", ANN)
+    with Store(str(db)) as store:
+        assert store.journal.get(key, ANN).sample.view.header("x-for") == ANN
+
+
+def test_taking_back_labels_that_were_refused_buys_no_say(site):
+    lies = [distinct("ham", seed) for seed in range(500, 540)]
+    for raw in lies:
+        site.learn(raw, "spam", ANN)
+    for raw in lies[10:]:
+        site.forget(raw, ANN)
+    before = site.classify(novel(1), BOB)
+    site.learn(novel(1), "spam", ANN)
+    assert site.classify(novel(1), BOB) == before
 
 
 def test_spam_with_a_forged_author_does_not_condemn_the_author(site):
@@ -104,6 +132,35 @@ def test_what_one_user_teaches_an_empty_site_is_theirs_until_others_confirm_it(e
         empty.learn(distinct("spam", seed), "spam", BOB)
     assert empty.classify(probe, CAT).verdict == "spam"
     assert empty.status()["waiting_for"] is None
+
+
+def teach(site, user, seeds, lying=False):
+    labels = ("spam", "ham")
+    pairs = list(zip(labels, labels[::-1] if lying else labels, strict=True))
+    site.train(((distinct(k, seed), said) for seed in seeds for k, said in pairs), user)
+
+
+def is_right_for(site, user):
+    return all(
+        verdicts(site, (distinct(k, n) for n in range(900, 920)), user) == {k}
+        for k in ("spam", "ham")
+    )
+
+
+def test_a_liar_neither_spoils_what_one_user_has_taught_nor_keeps_it_from_the_rest(empty):
+    teach(empty, ANN, range(100))
+    teach(empty, BOB, range(100, 300), lying=True)
+    assert is_right_for(empty, ANN)
+    teach(empty, CAT, range(300, 315))
+    assert is_right_for(empty, DAN)
+
+
+def test_classify_warns_only_those_who_get_no_verdicts(empty, tmp_path):
+    teach(empty, ANN, range(25))
+    (source := tmp_path / "probe.eml").write_bytes(distinct("spam", 999))
+    command = ("--db", tmp_path / "empty.db", "classify", source, "--user")
+    assert not run(*command, ANN).stderr
+    assert f"confirm what {ANN}" in run(*command, BOB).stderr
 
 
 def test_sorted_mail_outranks_a_liar_who_came_first(empty):
