@@ -56,9 +56,11 @@ def setup_command(
             yes or not sys.stdin.isatty() or click.confirm("Go on?", abort=True)
         )
 
-    if undo or remove:
+    if undo and not installer.record.path.exists():
+        click.echo("There is nothing to undo: setup has changed nothing here.")
+    elif undo or remove:
         if agreed(originals := installer.originals(without_earlier_install=remove)):
-            installer.restore(originals)
+            installer.restore(originals, without_earlier_install=remove)
             click.echo("Done. The database, with all that was learned, stays.")
     elif refresh:
         if agreed(hooks := installer.refreshed_hooks()):

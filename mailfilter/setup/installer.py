@@ -101,13 +101,15 @@ class Installer:
                 originals[path] = file._replace(text=remove(file.text, ""))
         return files.changed(originals)
 
-    def restore(self, originals: Files) -> None:
-        """Postfix lets go first, and the daemon stops only if Postfix calls it no more."""
+    def restore(self, originals: Files, without_earlier_install: bool) -> None:
+        """Postfix lets go first, and the daemon stops only if nothing needs it any more."""
+        was_installed = self.record.without_us(self._service.own_unit)
         _write_all({path: originals[path] for path in self._removers if path in originals})
         if postfix := Postfix.find(self._machine):
             postfix.reload()
-        if postfix and postfix.calls(self.settings):
-            self._say("Postfix called mailfilter before setup ran, so the daemon keeps running.")
+        is_called = postfix and postfix.calls(self.settings)
+        if is_called or (was_installed and not without_earlier_install):
+            self._say("mailfilter was in use before setup ran, so the daemon keeps running.")
         else:
             self._service.stop()
         _write_all(originals)

@@ -29,14 +29,14 @@ class Service:
         self._machine = machine
         self.has_systemd = machine.path("/run/systemd/system").is_dir()
         self.log = machine.path("/var/log/mailfilter.log")  # without systemd
-        self._own_unit = machine.path(f"/etc/systemd/system/{_UNITS[0]}")  # not a package's
+        self.own_unit = machine.path(f"/etc/systemd/system/{_UNITS[0]}")  # not a package's
         self._pid_file = machine.path("/run/mailfilter.pid")
         self._is_packaged = machine.path(f"/usr/lib/systemd/system/{_UNITS[0]}").exists()
         self._command = [_PACKAGED] if self._is_packaged else [sys.executable, "-m", "mailfilter"]
 
     def files(self) -> Files:
         machine, link = self._machine, self._machine.path(_LINK)
-        places = {self._own_unit.with_name(unit): unit for unit in _UNITS}
+        places = {self.own_unit.with_name(unit): unit for unit in _UNITS}
         if self._is_packaged:
             # What an install from a checkout left would hide the package's own.
             program = {link: File(_PACKAGED, is_link=True)} if link.is_symlink() else {}
@@ -115,7 +115,7 @@ class Service:
         return bool(self._pid())
 
     def stop(self) -> None:
-        if self.has_systemd and (self._is_packaged or self._own_unit.exists()):
+        if self.has_systemd and (self._is_packaged or self.own_unit.exists()):
             run("systemctl", "disable", "--now", *_ENABLED)
         elif pid := self._pid():
             os.kill(pid, signal.SIGTERM)

@@ -159,6 +159,14 @@ def test_shadow_mode_then_filtering_and_an_undo_that_keeps_later_edits(site, tra
     )
 
 
+def test_empty_mailboxes_do_not_stop_it(site):
+    assert "nothing to undo" in site.command("setup", "--undo").stdout
+    with site.imap() as client:
+        client.select_folder("INBOX")
+    assert f"learn from {site.maildir()}" in site.command("setup").stdout
+    assert site.arrival(message("spam", 305), ALICE)[1]["X-Mailfilter-Verdict"] == "unsure"
+
+
 def test_a_daemon_that_cannot_start_leaves_the_servers_alone(site):
     site.write("/etc/mailfilter/mailfilter.toml", "reject_above = 0.9\nbefore_queue = false\n")
     before = site.configuration()
