@@ -1,11 +1,11 @@
-"""Relay mail and take feedback while workers, the next hop and the database are made to fail.
+"""Relay mail, check its senders and learn from it, while everything around the daemon fails.
 
     python -m benchmarks.soak [--messages N] [--clients N] [--seed N]
 
-Senders retry until they get 250. A fault strikes after every 2% of the mail: a worker is killed,
-the next hop drops its connections and stays away, another writer holds the database's lock, or
-the disk is full (the workers' file size limit is set to 0). The second worker is never killed,
-so that its memory can be watched throughout. Exits 1 if a promise was broken. Linux only.
+Senders retry until they get 250, and some attach a PDF. DNS answers late, from nsd on loopback.
+Labels come by spamd's TELL and as users' moves through the spool. A fault strikes after every 2%
+of the mail; soak_faults.py has them. At the end each worker must score as the stored model does.
+Exits 1 if a promise was broken. Linux only.
 """
 
 import argparse
@@ -15,61 +15,103 @@ import random
 import re
 import resource
 import signal
-import sqlite3
 import sys
 import tempfile
+import time
 from collections import Counter
-from contextlib import closing, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 import uvloop
 
+from benchmarks.soak_faults import Faults
 from mailfilter.mail.reader import read
+from mailfilter.models.spam.labels import UNMOVED
+from mailfilter.service.feedback_spool import FeedbackSpool
 from mailfilter.service.spam.spamfilter import SpamFilter
 from mailfilter.settings.loading import load_settings
 from mailfilter.store.store import Store
+from tests.support.attachments import pdf, with_files, writing
 from tests.support.command import run_process
 from tests.support.daemon import Daemon, resident_mib, wait_until
-from tests.support.load import Sender, on_the_wire
-from tests.support.mails import message, write_folders
-from tests.support.sink import Sink
+from tests.support.dns import NameServer, Relay, txt
+from tests.support.load import Sender, as_sent, on_the_wire
+from tests.support.mails import TOPICS, message, write_folders
+from tests.support.milter import Mta
+from tests.support.sink import Mail, Sink
 from tests.support.spamd import exchange, request
 
 WORKERS = 2
-MESSAGES_A_LABEL = 50
-FLAT_MIB = 15
+USERS = [f"user{number}@example.test" for number in range(20)]
+MESSAGES_A_LABEL = MESSAGES_A_MOVE = 50
+MESSAGES_A_PDF = 200
+DNS_DELAY = 0.05
+FLAT_MIB, MOST_MIB = 15, 250
+MUST_BE_NONE = (
+    "Messages lost or changed",
+    "Replies 5xx",
+    "Messages passed without a score",
+    "Tracebacks",
+    "Labels and moves lost",
+    "Workers that differ from the stored model",
+)
+
+
+def class_of(number: int) -> str:
+    return "ham" if number % 3 else "spam"
+
+
+def varied(label: str, number: int) -> bytes:
+    """With words of its own, and some of the other class, so that there is always more to learn."""
+    draw = random.Random(number)
+    words = draw.choices([*TOPICS["spam"], *TOPICS["ham"]], k=draw.randrange(30))
+    words += [f"w{draw.randrange(50_000)}" for _ in range(40)]
+    raw = message(label, number, words=20, extra=" ".join(words))
+    return raw.replace(b"@", b"%d@" % draw.randrange(1000), 1)
 
 
 def numbered(number: int) -> bytes:
-    return b"X-Number: %d\r\n" % number + message("ham" if number % 3 else "spam", number)
+    raw = varied(class_of(number), number)
+    if number % MESSAGES_A_PDF == 1:
+        raw = as_sent(with_files(("application/pdf", "a.pdf", pdf(writing(f"Invoice {number}")))))
+    return b"X-Number: %d\r\n" % number + raw
 
 
 class Soak:
-    def __init__(self, daemon: Daemon, sink: Sink, fault_seconds: float, seed: int) -> None:
-        self.daemon, self.sink, self.fault_seconds = daemon, sink, fault_seconds
+    def __init__(self, faults: Faults, seed: int) -> None:
+        self.faults, self.daemon, self.sink = faults, faults.daemon, faults.sink
+        self.settings = load_settings(db=self.daemon.db)
+        self.spool = FeedbackSpool(self.settings)
         self.random = random.Random(seed)
-        self.survivor = daemon.workers()[-1]
         self.counts: Counter[str] = Counter()
         self.accepted: set[int] = set()
         self.arrivals: Counter[int] = Counter()
-        self.labels: dict[bytes, str] = {}
+        self.told: dict[tuple[bytes, str], str] = {}  # labels, by message and user
+        self.moved: dict[tuple[bytes, str], str] = {}
         self.memory: list[float] = []
+        self.longest_wait = 0.0
         self.done = False
 
     async def run(self, messages: int, clients: int, faults: int) -> None:
         waiting, port = iter(range(messages)), self.daemon.port()
-        async with asyncio.TaskGroup() as tasks:
-            tasks.create_task(self.teach())
-            tasks.create_task(self.watch())
-            tasks.create_task(self.strike(messages // (faults + 1), faults))
-            await asyncio.gather(*(self.send(Sender(port), waiting) for _ in range(clients)))
-            self.done = True
+        with self.milter_of(self.faults.survivor) as mta:
+            async with asyncio.TaskGroup() as tasks:
+                tasks.create_task(self.teach())
+                tasks.create_task(self.watch(mta))
+                tasks.create_task(self.strike(messages // (faults + 1), faults))
+                senders = (Sender(port, xforward=True) for _ in range(clients))
+                await asyncio.gather(*(self.send(sender, waiting) for sender in senders))
+                self.done = True
         self.collect()
+        await asyncio.to_thread(wait_until, lambda: not self.spool.pending())
+        await self.settle_the_rest()
 
     async def send(self, sender: Sender, waiting) -> None:
         for number in waiting:
+            client = f"198.18.{number % 251}.{number % 241}"
+            sender.address(f"a@{number}.senders.example", USERS[number % len(USERS)], client)
             while (code := await self.attempt(sender, on_the_wire(numbered(number)))) // 100 == 4:
-                await asyncio.sleep(self.random.uniform(0, self.fault_seconds / 2))
+                await asyncio.sleep(self.random.uniform(0, self.faults.seconds / 2))
             if code == 250:
                 self.accepted.add(number)
         sender.close()
@@ -81,29 +123,36 @@ class Soak:
             sender.close()
             self.counts["Connections broken"] += 1
             return 421
-        self.counts[f"Replies {code // 100}xx"] += 1
+        self.counts[f"Replies {code // 100}xx"] += code != 250
         return code
 
     async def teach(self) -> None:
         while not self.done:
-            if len(self.labels) * MESSAGES_A_LABEL > len(self.accepted):
+            if len(self.told) * MESSAGES_A_LABEL > len(self.accepted):
                 await asyncio.sleep(0.02)
                 continue
             label = self.random.choice(["spam", "ham"])
-            raw = message(label, self.random.getrandbits(60))
+            raw = varied(label, self.random.getrandbits(60))
             tell = request("TELL", raw, f"Message-class: {label}", "Set: local")
             with suppress(OSError):
                 reply = await asyncio.to_thread(exchange, f"unix:{self.daemon.db}.sock", tell)
                 if b" 0 EX_OK" in reply:
-                    self.labels[raw] = label
+                    self.told[raw, ""] = label
                     continue
             self.counts["Labels not acknowledged"] += 1
             await asyncio.sleep(0.1)
 
-    async def watch(self) -> None:
+    async def watch(self, mta: Mta) -> None:
+        def seconds_to_a_verdict() -> float:
+            started = time.monotonic()
+            mta.send(message("ham", self.random.getrandbits(60)))
+            return time.monotonic() - started
+
         while not self.done:
             self.collect()
-            self.memory.append(resident_mib(self.survivor))
+            self.memory.append(resident_mib(self.faults.survivor))
+            waited = await asyncio.to_thread(seconds_to_a_verdict)
+            self.longest_wait = max(self.longest_wait, waited)
             await asyncio.sleep(0.1)
 
     def collect(self) -> None:
@@ -111,70 +160,103 @@ class Soak:
             mail = self.sink.delivered.pop()
             number = int(mail.header("X-Number"))
             self.arrivals[number] += mail.data.endswith(numbered(number))
+            self.counts["Messages with SPF checked"] += b"spf=pass" in mail.data
+            if self.arrivals[number] == 1 and not self.random.randrange(MESSAGES_A_MOVE):
+                self.move(mail, number)
+
+    def move(self, mail: Mail, number: int) -> None:
+        """As Dovecot's hook does. One move in ten is a mistake."""
+        label = class_of(number) if self.random.randrange(10) else "spam" if number % 3 else "ham"
+        user, draft = USERS[number % len(USERS)], self.spool.folder / str(number)
+        draft.write_bytes(f"mailfilter lesson 1\0{label}\0{user}\0\0".encode() + mail.data)
+        draft.rename(draft.with_suffix(".lesson"))
+        self.moved[mail.data, user] = label
 
     async def strike(self, every: int, count: int) -> None:
-        faults = [self.kill_a_worker, self.kill_the_next_hop, self.lock_database, self.fill_disk]
-        self.random.shuffle(faults)
+        faults = self.random.sample(self.faults.all, len(self.faults.all))
         for turn in range(count):
             due = every * (turn + self.random.random())
             while len(self.accepted) < due and not self.done:
                 await asyncio.sleep(0.01)
-            if not self.done:
-                fault = faults[turn % len(faults)]
-                await fault()
-                self.counts[f"Faults: {fault.__name__.replace('_', ' ')}"] += 1
+            fault = faults[turn % len(faults)]
+            await fault()
+            self.counts[f"Faults: {fault.__name__.replace('_', ' ')}"] += 1
 
-    async def kill_a_worker(self) -> None:
-        for worker in set(self.daemon.workers()) - {self.survivor}:
-            os.kill(worker, signal.SIGKILL)
+    async def settle_the_rest(self) -> None:
+        """Of the decisions that have been aged."""
+        unsettled = (
+            "SELECT 1 FROM decisions WHERE at < unixepoch() - 43200 AND at * 1e6 >"
+            " coalesce((SELECT value FROM counters WHERE name = 'settled until'), 0)"
+        )
+        await self.faults.let_a_day_pass()
+        with self.faults.database() as database:
+            wait_until(lambda: not database.execute(unsettled).fetchone(), 600)
 
-    async def kill_the_next_hop(self) -> None:
-        await asyncio.to_thread(self.sink.stop)
-        await asyncio.sleep(self.fault_seconds)
-        self.sink.start()
+    def milter_of(self, worker: int) -> Mta:
+        """The other workers are held still while it connects."""
+        others = set(self.daemon.workers()) - {worker}
+        with ExitStack() as stack:
+            for other in others:
+                os.kill(other, signal.SIGSTOP)
+                stack.callback(os.kill, other, signal.SIGCONT)
+            return Mta(self.daemon.address("milter"), client="127.0.0.1")
 
-    async def lock_database(self) -> None:
-        options = {"isolation_level": None, "check_same_thread": False}
-        with closing(sqlite3.connect(self.daemon.db, 60, **options)) as rival:
-            await asyncio.to_thread(rival.execute, "BEGIN IMMEDIATE")
-            await asyncio.sleep(self.fault_seconds)
-
-    async def fill_disk(self) -> None:
-        workers = self.daemon.workers()
-        usual, most = resource.getrlimit(resource.RLIMIT_FSIZE)
-        for limit, seconds in ((0, self.fault_seconds), (usual, 0)):
-            for worker in workers:
-                with suppress(ProcessLookupError):
-                    resource.prlimit(worker, resource.RLIMIT_FSIZE, (limit, most))
-            await asyncio.sleep(seconds)
+    def differs(self, worker: int, stored: SpamFilter) -> bool:
+        """On mail that nobody has seen, and on the latest that users have moved."""
+        probes = [(varied(class_of(n), -n), USERS[0]) for n in range(1, 20)]
+        with self.milter_of(worker) as mta:
+            return any(
+                mta.send(raw, to=[user]).headers["X-Mailfilter-Score"]
+                != f"{stored.judge(read(raw).sample, user).score:.6f}"
+                for raw, user in probes + list(self.moved)[-20:]
+            )
 
     def results(self) -> dict[str, int]:
         wait_until(lambda: len(self.daemon.workers()) == WORKERS)
         with Store(str(self.daemon.db)) as store:
-            label_of = SpamFilter(store, load_settings(db=self.daemon.db)).label_of
-            kept = sum(label_of(read(raw).id) == label for raw, label in self.labels.items())
-        quarter = max(len(self.memory) // 4, 1)
+            stored, labels = SpamFilter(store, self.settings), self.told | self.moved
+            lost = sum(stored.label_of(read(raw).id, u) != y for (raw, u), y in labels.items())
+            settled = sum(n for kind, n in store.journal.counts().items() if UNMOVED in kind)
+            differing = sum(self.differs(worker, stored) for worker in self.daemon.workers())
+        quarter, log = max(len(self.memory) // 4, 1), self.daemon.log
         return {
             "Messages that got 250": len(self.accepted),
-            "Of those, lost or changed": sum(not self.arrivals[n] for n in self.accepted),
+            "Messages lost or changed": sum(not self.arrivals[n] for n in self.accepted),
             "Arrived twice, the 250 having been lost": sum(n > 1 for n in self.arrivals.values()),
+            "Messages passed without a score": log.count('reason="fault'),
             "Replies 5xx": 0,
-            **dict(sorted(self.counts.items())),
-            "Workers replaced": self.daemon.log.count("ended with status"),
-            "Tracebacks": self.daemon.log.count("Traceback"),
-            "Labels acknowledged": len(self.labels),
-            "Of those, lost": len(self.labels) - kept,
+            **dict(sorted((+self.counts).items())),
+            "Workers replaced": log.count("ended with status"),
+            "Tracebacks": log.count("Traceback"),
+            "Labels acknowledged": len(self.told),
+            "Moves": len(self.moved),
+            "Labels and moves lost": lost,
+            "Labels inferred from unmoved mail": settled,
+            "Workers that differ from the stored model": differing,
+            "Longest wait for a verdict, ms": round(self.longest_wait * 1e3),
             "Worker's peak MiB, second quarter": round(max(self.memory[quarter : 2 * quarter])),
             "Worker's peak MiB, last quarter": round(max(self.memory[-quarter:])),
+            "Worker's peak MiB at any moment": round(resident_mib(self.faults.survivor, "VmHWM")),
         }
 
 
 def soak(db: Path, messages: int, clients: int, faults: int, fault_seconds: float, seed: int = 0):
     with (
         Sink() as sink,
-        Daemon(db, "listen", upstream=sink.address, workers=WORKERS) as daemon,
+        NameServer(txt("*.senders.example", "v=spf1 ip4:198.18.0.0/15 -all")) as server,
+        Relay(server, DNS_DELAY) as dns,
+        Daemon(
+            db,
+            "listen",
+            "milter",
+            upstream=sink.address,
+            workers=WORKERS,
+            verify_senders=True,
+            dns_servers=dns.address,
+            dns_timeout=2 * fault_seconds,
+        ) as daemon,
     ):
-        trial = Soak(daemon, sink, fault_seconds, seed)
+        trial = Soak(Faults(daemon, sink, dns, fault_seconds), seed)
         uvloop.run(trial.run(messages, clients, faults))
         for traceback in re.findall(r"(?m)^.*\nTraceback.*(?:\n .*)*\n.*", daemon.log)[:3]:
             print(traceback, file=sys.stderr)
@@ -182,8 +264,7 @@ def soak(db: Path, messages: int, clients: int, faults: int, fault_seconds: floa
 
 
 def broken_promises(results: dict[str, int]) -> list[str]:
-    names = ("Of those, lost or changed", "Replies 5xx", "Of those, lost", "Tracebacks")
-    return [name for name in names if results[name]]
+    return [name for name in MUST_BE_NONE if results[name]]
 
 
 def main() -> None:
@@ -197,12 +278,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as name:
         db = Path(name) / "site.db"
         run_process("--db", db, "train", *write_folders(Path(name)))
-        results = soak(db, args.messages, args.clients, 48, 1.0, args.seed)
+        results = soak(db, args.messages, args.clients, 49, 1.0, args.seed)
     print("| Soak | Count |\n|---|--:|")
     for name, count in results.items():
         print(f"| {name} | {count:,} |")
-    *_, early, late = results.values()
-    if broken := broken_promises(results) + ["flat memory"] * (late - early > FLAT_MIB):
+    *_, early, late, peak = results.values()
+    broken = broken_promises(results) + ["flat memory"] * (late - early > FLAT_MIB)
+    if broken := broken + [f"under {MOST_MIB} MiB"] * (peak >= MOST_MIB):
         sys.exit(f"broken: {'; '.join(broken)}")
 
 

@@ -3,8 +3,7 @@
 import asyncio
 import re
 
-_AFTER_MAIL = [b"RCPT TO:<alice@example.test>\r\n", b"DATA\r\n"]
-_XFORWARD = b"XFORWARD NAME=far.example ADDR=192.0.2.7 PORT=4000 PROTO=ESMTP HELO=far.example\r\n"
+_XFORWARD = "XFORWARD NAME=far.example ADDR={} PORT=4000 PROTO=ESMTP HELO=far.example"
 
 
 def as_sent(raw):
@@ -29,8 +28,15 @@ class Sender:
         sender="bob@office.example",
     ):
         self._port, self._source, self._writer = port, source, None
-        commands = [_XFORWARD] * xforward + [f"MAIL FROM:<{sender}>\r\n".encode(), *_AFTER_MAIL]
-        self._groups = [commands] if pipelining else [[command] for command in commands]
+        self._pipelining, self._xforward = pipelining, xforward
+        self.address(sender)
+
+    def address(self, sender, recipient="alice@example.test", client="192.0.2.7"):
+        """The envelope of the messages that follow. `client` is for XFORWARD."""
+        lines = [_XFORWARD.format(client)] * self._xforward
+        lines += [f"MAIL FROM:<{sender}>", f"RCPT TO:<{recipient}>", "DATA"]
+        commands = [f"{line}\r\n".encode() for line in lines]
+        self._groups = [commands] if self._pipelining else [[command] for command in commands]
 
     async def send(self, wire):
         """The code of the first refusal, or of the last reply."""

@@ -38,6 +38,10 @@ class Chores:
         self._thread = threading.Thread(target=self._run, name="chores", daemon=True)
         self._thread.start()
 
+    def settle_soon(self) -> None:
+        """After new settings, which may have switched settling on."""
+        self._settling_due = 0.0
+
     def stop(self) -> None:
         self._stopping.set()
         self._thread.join(_STOP_SECONDS)
@@ -88,7 +92,7 @@ class Chores:
         self._settling_due = monotonic() + _SETTLING_SECONDS
         if self._spam_filter.settle_some(time() - SETTLE_SECONDS) is None:
             return False
-        self._settling_due = 0.0
+        self.settle_soon()
         return True
 
     def _expire(self) -> None:

@@ -118,6 +118,7 @@ class Worker:
             return str(error)
         for name, route in routes.items():
             self._proxies[name].route = route
+        self._chores.settle_soon()
         return ""
 
     async def _routes(self, settings: Settings) -> dict[str, Route]:
