@@ -26,12 +26,12 @@ class Tuning:
     near_copy: float = 0.5
 
     # A user's move is on mail that the model got wrong, so it is learned with a wider margin.
-    move_margin: float = 1.25
+    move_margin: float = 1.5
     # One step shifts all scores of a small model, so the margin starts here and grows to that.
     first_move_margin: float = 0.5
     full_move_margin_from: int = 1000  # labels
     # Beyond these scores the model is sure, and a lone user who contradicts it only nudges it.
-    sure_of_ham: float = -0.5
+    sure_of_ham: float = -0.6
     sure_of_spam: float = 0.75
     nudge: float = 0.4
     # So many users overrule a sure model; at a large site, this share of those who move mail.
@@ -56,9 +56,9 @@ class Tuning:
 
     # Unmoved mail is learned if it scores beyond these, counted from the score of even odds.
     # The silence of a user who moves mail, a watcher, says more.
-    unmoved_spam_from: float = 0.4
-    unmoved_ham_below: float = -0.27
-    watched_ham_below: float = 0.15
+    unmoved_spam_from: float = 0.36
+    unmoved_ham_below: float = -0.17
+    watched_ham_below: float = 0.2
     watcher_days: float = 30.0
     unmoved_margin: float = 0.5
     # Brakes on unmoved mail: so many messages for each correction and one for any other label, so
@@ -80,12 +80,12 @@ class Tuning:
     slope_precision_of_moves: float = 4.0  # they come from too narrow a range to tell a slope
     intercept_precision: float = 3.0
     # The prior's even odds follow the gap between the classes' scores, within these scores.
-    lowest_middle: float = 0.07
+    lowest_middle: float = 0.09
     highest_middle: float = 0.4
     # A young model knows few kinds of good mail, so its verdicts take scores to be this much
     # lower, and half as much after so many scores.
     young_caution: float = 0.15
-    caution_halves_at: int = 150
+    caution_halves_at: int = 100
     # What watchers are assumed to do: the shares of missed spam and of lost good mail that they
     # move, and of rightly filed mail that they move by mistake.
     junking: float = 0.55
