@@ -48,7 +48,7 @@ async def verdict_at_delivery(scanner: Scanner, stamp: Stamp, user: str) -> Verd
     """None means that the stamp stands."""
     if scanner.settings.shadow:
         return None
-    if not (scan := await _find_scan(scanner, stamp.id, user)):
+    if not (scan := await _find_scan(scanner, stamp, user)):
         # A hold can outlast the record. Behind Postfix's queue, LMTP has nowhere to hold mail.
         was_held = stamp.action == "hold" and not scanner.settings.lmtp
         return Verdict("ham", _HAM_POINTS) if was_held else None
@@ -82,14 +82,16 @@ def _was_held(scan: DecisionRow) -> bool:
     return scan.position == "milter"
 
 
-async def _find_scan(scanner: Scanner, message_id: str, user: str) -> _Scan | None:
+async def _find_scan(scanner: Scanner, stamp: Stamp, user: str) -> _Scan | None:
     if not scanner.settings.decision_days:
         return None
     for pause in _PAUSES_FOR_A_RECORD:
         await asyncio.sleep(pause)
-        if scan := await asyncio.to_thread(_look_up, scanner, message_id, user):
-            return scan
-    return None
+        scan = await asyncio.to_thread(_look_up, scanner, stamp.id, user)
+        # With another verdict, it is the scan of another recipient's copy.
+        if scan and stamp.verdict in (scan.row.verdict, scan.told and scan.told.verdict):
+            break
+    return scan
 
 
 def _look_up(scanner: Scanner, message_id: str, user: str) -> _Scan | None:
