@@ -24,7 +24,7 @@ from mailfilter.mail.parsing.html.output import (
     note_markup,
     start_output,
 )
-from mailfilter.mail.parsing.html.stack import BODY_LEVEL, open_body, reopen
+from mailfilter.mail.parsing.html.stack import BODY_LEVEL, close, open_body, reopen
 from mailfilter.mail.parsing.html.state import MAX_UNCLOSED, STATE, State, has_room
 from mailfilter.mail.parsing.html.syntax import (
     BANG,
@@ -47,8 +47,8 @@ from mailfilter.mail.view import MAX_TEXT
 # Steps of matching and nesting that a page may take; real pages stay far below.
 _WORK_A_BYTE, _LEAST_WORK, _MOST_WORK = 24, 4000, 20_000_000
 
-_A, _HTML, _HEAD, _BODY, _FRAMESET, _STYLE, _PLAINTEXT = keys(
-    "a html head body frameset style plaintext"
+_A, _FORM, _HTML, _HEAD, _BODY, _FRAMESET, _STYLE, _PLAINTEXT = keys(
+    "a form html head body frameset style plaintext"
 )
 
 
@@ -65,6 +65,7 @@ class _Scratch(threading.local):
     def __init__(self) -> None:
         self.state = np.empty(1, STATE)
         self.out = np.empty(SIZE, np.uint8)
+        self.written = self.out.data
 
 
 _scratch = _Scratch()
@@ -74,7 +75,7 @@ def read_html(html: str) -> Page:
     # The line feed at the end lets the scanner look one byte ahead without a check.
     source = np.frombuffer(html.encode(errors="replace") + b"\n", np.uint8)
     text, hidden, links, markup = _read(_scratch.state, source, _scratch.out)
-    written = _scratch.out.data
+    written = _scratch.written
     return Page(
         str(written[TEXT:text], "utf-8", "ignore").strip()[:MAX_TEXT],
         str(written[HIDDEN:hidden], "utf-8", "ignore").lstrip(),
@@ -172,6 +173,14 @@ def _start(state: State, html: Bytes, tag: int, name_end: int, at: int, out: Byt
 
 
 @compiled_part
+def _ends_newest(state: State, tag: int) -> bool:
+    """As most end tags do, which then need none of the rules for nesting."""
+    newest = state.open[state.depth]
+    is_tidy = state.unclosed_count == newest.unclosed_from and tag != _FORM
+    return bool(state.depth > BODY_LEVEL and newest.tag == tag and is_tidy)
+
+
+@compiled_part
 def _scan(state: State, html: Bytes, out: Bytes) -> None:
     """One pass, which is given up if it gets lost."""
     was_lost = state.is_lost
@@ -201,6 +210,8 @@ def _scan(state: State, html: Bytes, out: Bytes) -> None:
                 end_link(state, html, out)
             if state.is_lost:
                 state.gap = max(state.gap, usual_gap(kind_of(tag)))
+            elif _ends_newest(state, tag):
+                close(state, state.depth)
             elif state.depth:
                 end_tag(state, html, tag, kind_of(tag))
         elif state.depth and is_foreign(state) and starts_with(html, at, end, b"<![cdata["):

@@ -36,7 +36,7 @@ def is_space(byte: int) -> bool:
 
 @compiled_part
 def find(html: Bytes, at: int, end: int, byte: int) -> int:
-    if at >= end:
+    if at >= end or html[np.uint64(at)] == byte:
         return at
     start = html.ctypes.data
     found = _memchr(start + at, byte, end - at)

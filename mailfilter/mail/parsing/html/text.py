@@ -17,10 +17,10 @@ from mailfilter.mail.parsing.html.syntax import (
     is_letter,
     lower,
 )
-from mailfilter.mail.parsing.names import extend, name_key
+from mailfilter.mail.parsing.html.tables import ABSENT, look_up, table_of
+from mailfilter.mail.parsing.names import extend
 
-_ENTITIES = np.array(sorted((name_key(name), ord(text[0])) for name, text in html5.items()))
-_ENTITY_KEYS, _ENTITY_CODES = _ENTITIES[:, 0].copy(), _ENTITIES[:, 1].copy()
+_ENTITIES = table_of({name: ord(text[0]) for name, text in html5.items()})
 _WINDOWS_1252 = np.array([ord(c) for c in bytes(range(128, 160)).decode("cp1252", "replace")])
 
 
@@ -54,9 +54,9 @@ def entity(html: Bytes, start: int, end: int) -> tuple[int, int]:
         key = extend(key, byte)
         at += 1
         if byte == SEMICOLON or at - start <= 7:  # only short names work without the semicolon
-            found = np.searchsorted(_ENTITY_KEYS[:-1], key)
-            if _ENTITY_KEYS[found] == key:
-                code, after = _ENTITY_CODES[found], at
+            found = look_up(_ENTITIES, key)
+            if found != ABSENT:
+                code, after = found, at
         if byte == SEMICOLON:
             break
     return code, after
