@@ -68,6 +68,7 @@ class Conversation(asyncio.Protocol):
 
     async def drain(self) -> None:
         """Wait until the client has read most of what was written, or is gone."""
+        await asyncio.sleep(0)  # see `answer_at_once`
         if self._drained:
             self.client.wait(in_message=True)
             await self._drained.wait()

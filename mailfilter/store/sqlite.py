@@ -16,6 +16,7 @@ from mailfilter.store.files import create_private, drafted
 from mailfilter.store.migrations import MIGRATIONS, Statement, is_current
 
 _ROWS_A_STATEMENT = 32
+_CACHE_KIB_A_THREAD = 512
 _APPLIED = "SELECT name FROM _sqlite_migrations WHERE migration_set = 'mailfilter'"
 _TYPES = {"key": "INTEGER PRIMARY KEY AUTOINCREMENT", "bytes": "BLOB"}
 _DAMAGE = {sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB}
@@ -122,6 +123,9 @@ class Sqlite(Database):
             # Some builds default to ON, which writes every page of an old snapshot once more.
             connection.execute("PRAGMA secure_delete = FAST")
             connection.execute("PRAGMA journal_size_limit = 16777216")
+            if len(self._connections) > 1:
+                # A daemon has a dozen threads, and any write empties the others' caches anyway.
+                connection.execute(f"PRAGMA cache_size = -{_CACHE_KIB_A_THREAD}")
             self._local.connection = connection
         return connection
 

@@ -27,10 +27,6 @@ class Transaction:
         """Whether the MTA can delete every forged header in good time."""
         return self._forgeries * self._header_bytes <= _MOST_BYTES_REREAD
 
-    @property
-    def size(self) -> int:
-        return self._spool.size
-
     def add_recipient(self, recipient: str) -> None:
         if len(self.recipients) >= _MAX_RECIPIENTS:
             raise ProtocolError(f"over {_MAX_RECIPIENTS} recipients")

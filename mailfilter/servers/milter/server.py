@@ -180,10 +180,7 @@ class Milter(Conversation):
             self._hello,
         )
         # If more messages wait here, other clients get their turns in between.
-        if self._packets or self.scanner.may_wait(mail.size, envelope):
-            self.begin(self._answer(mail, envelope))
-        else:
-            self.answer_at_once(self._answer(mail, envelope))
+        (self.begin if self._packets else self.answer_at_once)(self._answer(mail, envelope))
 
     async def _answer(self, mail: Transaction, envelope: Envelope) -> None:
         try:

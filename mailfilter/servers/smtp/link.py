@@ -35,6 +35,8 @@ class Link(asyncio.Protocol):
         self._loop = asyncio.get_running_loop()
         self._unread = bytearray()
         self._news: asyncio.Future[None] | None = None
+        self._clock: asyncio.TimerHandle | None = None
+        self._deadline = 0.0
         self._closed = self._congested = self._quitting = False
 
     @classmethod
@@ -157,6 +159,8 @@ class Link(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._closed = True
+        if self._clock:
+            self._clock.cancel()
         if self._quitting:
             self._last_call.cancel()
         self._wake()
@@ -173,13 +177,21 @@ class Link(asyncio.Protocol):
 
     async def _wait(self, seconds: float) -> None:
         self._news = news = self._loop.create_future()
-        timer = self._loop.call_later(seconds, self._wake, TimeoutError)
+        self._deadline = self._loop.time() + seconds
+        if not self._clock:
+            self._clock = self._loop.call_later(self._timeout, self._check_deadline)
         try:
             await news
         except TimeoutError:
             self.fail(f"was silent for {seconds:g} s")
-        finally:
-            timer.cancel()
+
+    def _check_deadline(self) -> None:
+        """One timer serves many waits: a timer for each would cost more than reading the reply."""
+        self._clock, left = None, self._deadline - self._loop.time()
+        if left <= 0:
+            self._wake(TimeoutError)
+        elif self._news and not self._news.done():
+            self._clock = self._loop.call_later(min(left, self._timeout), self._check_deadline)
 
     def _wake(self, error: type[Exception] | None = None) -> None:
         if self._news and not self._news.done():

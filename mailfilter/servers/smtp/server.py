@@ -15,6 +15,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from typing import Any, cast
 
+import aiosmtpd.smtp
 from aiosmtpd.smtp import SMTP, TLSSetupException
 
 from mailfilter.servers.listening import Client, Gate, hang_up
@@ -39,6 +40,7 @@ _REWORDED = {
 
 # It would log every command, and in the client's own words.
 logging.getLogger("mail.log").setLevel(logging.CRITICAL)
+aiosmtpd.smtp.sanitized_log = lambda *_, **__: None  # or it would still prepare those lines
 
 
 class _Ended(BaseException):

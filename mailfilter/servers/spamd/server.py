@@ -49,8 +49,7 @@ class Spamd(Conversation):
         self.client.in_message = True
         try:
             if self._request.feed(data):
-                self._reading = False
-                self.begin(self._answer())
+                self._start_answer()
         except Refusal as refusal:
             self._refuse(refusal)
 
@@ -62,10 +61,14 @@ class Spamd(Conversation):
         if self._reading:
             try:
                 self._request.finish()
-                self.begin(self._answer())
+                self._start_answer()
             except Refusal as refusal:
                 self._refuse(refusal)
         return True
+
+    def _start_answer(self) -> None:
+        self._reading = False
+        (self.begin if self._request.verb == "TELL" else self.answer_at_once)(self._answer())
 
     async def _answer(self) -> None:
         try:

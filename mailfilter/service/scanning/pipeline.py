@@ -182,8 +182,9 @@ class Pipeline:
             _log.warning("an outgoing message taught nothing: %s", self.note_fault(error))
 
     def is_trapped(self, envelope: Envelope) -> bool:
-        users = (user_of(recipient, self.settings) for recipient in envelope.recipients)
-        return bool(self._traps) and not self._traps.isdisjoint(users)
+        return bool(self._traps) and any(
+            user_of(recipient, self.settings) in self._traps for recipient in envelope.recipients
+        )
 
     def learn_from_trap(self, decision: Decision) -> None:
         """As `learn_from_outgoing`. Mail that a rule or a tie has made ham is no spam."""

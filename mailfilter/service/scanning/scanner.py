@@ -59,6 +59,7 @@ class Scanner:
         self.spam_filter = spam_filter
         self.metrics = metrics or Metrics()
         self.pipeline = Pipeline(spam_filter, self.metrics)
+        self.settings = spam_filter.settings
         self.recorder = Recorder(spam_filter.store.decisions, self.metrics)
         self._relaying_since: list[float] = []
         self.metrics.set("relaying since", 0)  # over what a worker that died has left
@@ -70,16 +71,12 @@ class Scanner:
         self._verifier: Verifier | None = None
 
     @property
-    def settings(self) -> Settings:
-        return self.pipeline.settings
-
-    @property
     def takes_feedback(self) -> bool:
         return bool(self.settings.spam_addresses or self.settings.ham_addresses)
 
     def reload(self, settings: Settings) -> None:
         self.pipeline.reload(settings)
-        self._verifier = None
+        self.settings, self._verifier = settings, None
 
     def close(self) -> None:
         for threads in (self._threads, self._file_threads, self._learning_thread):
@@ -95,14 +92,6 @@ class Scanner:
     def absorbs(self, envelope: Envelope, recipient: str) -> bool:
         """Whether we take the message for this recipient, so that it must not be passed on."""
         return bool(envelope.login and label_for(recipient, self.settings))
-
-    def may_wait(self, size: int, envelope: Envelope) -> bool:
-        """Whether `scan` might suspend for a message of this size, but for attached files."""
-        return (
-            bool(size > _INLINE_BYTES or self.pipeline.annotators)
-            or is_outgoing(envelope, self.settings)
-            or is_to_be_verified(envelope, self.settings)
-        )
 
     async def scan(self, raw: Raw, envelope: Envelope) -> Decision:
         """A lone recipient gets their own verdict, and several get the site's.
@@ -161,7 +150,7 @@ class Scanner:
     async def _read(self, raw: Raw) -> Message:
         reading = await self._run(partial(Reading, raw), len(raw))
         if reading.has_files_to_open:
-            await asyncio.sleep(0)  # the cue for a caller that has not yet made this a task
+            await _become_task()
             job = self._file_threads.submit(reading.open_files)
             opening = asyncio.wrap_future(job)
             await asyncio.wait([opening], timeout=_FILE_QUEUE_SECONDS)
@@ -174,6 +163,7 @@ class Scanner:
     async def _verify(
         self, raw: Raw, message: Message, envelope: Envelope
     ) -> tuple[Message, list[Header]]:
+        await _become_task()
         try:
             if not self._verifier:
                 # Imported only now, as the DNS libraries would slow every run of `filter`.
@@ -187,6 +177,7 @@ class Scanner:
         return message._replace(delivery=delivery), results
 
     async def _take_outgoing(self, raw: Raw, envelope: Envelope) -> Decision:
+        await _become_task()
         if self.pipeline.is_feedback(envelope):
             return await asyncio.to_thread(self.pipeline.take_feedback, raw, envelope)
         if learning := self._learn(partial(self.pipeline.learn_from_outgoing, raw, envelope)):
@@ -206,6 +197,7 @@ class Scanner:
     async def _annotate(self, decisions: list[Decision]) -> None:
         if not decisions:
             return
+        await _become_task()
         view = decisions[0].sample.view
         found = {decision.user: Findings(decision.user) for decision in decisions}
         try:
@@ -222,5 +214,11 @@ class Scanner:
         return work() if size <= _INLINE_BYTES else await self._in_thread(work)
 
     async def _in_thread(self, work: Callable[[], _Result]) -> _Result:
+        await _become_task()
         async with asyncio.timeout(self.settings.scan_timeout):
             return await asyncio.get_running_loop().run_in_executor(self._threads, work)
+
+
+async def _become_task() -> None:
+    """Before any wait. A caller may start a scan outside a task, and makes one at this cue."""
+    await asyncio.sleep(0)

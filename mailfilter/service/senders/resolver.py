@@ -10,7 +10,7 @@ from mailfilter.service.senders.stub import DnsFault, Records, Server, Stub
 Question = tuple[str, str]  # a name and a type
 
 _LONGEST_KEPT, _LONGEST_ABSENCE_KEPT = 3600, 300  # seconds
-_CACHE_BYTES = 8 << 20
+_CACHE_BYTES = 4 << 20
 _ENTRY_BYTES, _RECORD_BYTES = 500, 60  # what Python adds, roughly
 _MOST_UNDER_WAY = 4000  # each holds a socket
 
