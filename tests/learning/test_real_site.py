@@ -89,6 +89,17 @@ def test_a_site_learns_from_nothing_and_its_probabilities_are_honest(mails):
     assert junk.count("spam") / len(junk) > 0.95
 
 
+def test_a_rebuild_keeps_what_a_site_has_learned_and_gives_a_late_liar_no_say(labelled, mails):
+    with scratch_service(Settings()) as service:
+        simulate(service, mails[:1500], 0, Habits(), seed=78)
+        judge, test = service.spam_filter, mails[5000:]
+        before = junked(judge, test, "ham"), junked(judge, test, "spam")
+        judge.train((m._replace(label=OTHER[m.label]) for m in labelled[1500:3000]), ANN)
+        judge.retrain()
+        assert junked(judge, test, "ham") <= before[0] + 0.003
+        assert junked(judge, test, "spam") >= before[1] - 0.04
+
+
 def test_evaluate_site_reports_beside_the_every_label_figure(labelled, tmp_path):
     report = tmp_path / "report.html"
     _, index = write_index(tmp_path, [(label, raw) for label, _, raw in labelled[:900]])

@@ -67,6 +67,11 @@ class Calibration:
         if self._seen % (_REFIT_EVERY if self._seen > _EARLY else _EARLY_REFIT_EVERY) == 0:
             self.refit()
 
+    def of_moves(self) -> list[tuple[float, Sign]]:
+        """The observations that did not come from sorted mail."""
+        observed = zip(self._scores, map(Sign, self._signs), strict=True)
+        return [(score, sign) for score, sign in observed if sign > Sign.SORTED_HAM]
+
     def refit(self) -> None:
         """Expectation-maximisation, as no sign tells a message's class for certain."""
         if not self._scores:

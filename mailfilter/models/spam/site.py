@@ -151,6 +151,13 @@ class SiteModel:
         self._voices.remove(label.key, label.owner)
         self.standings.refund(label, effect, self._is_contradicted(label, effect))
 
+    def succeed(self, earlier: "SiteModel") -> None:
+        """Take over what became of the mail that it scored, which no journal of labels tells."""
+        if earlier.recipe == self.recipe and earlier.standings.is_confirmed:
+            for score, sign in earlier.shared.calibration.of_moves():
+                self.shared.calibration.observe(score, sign)
+            self.scoring_since = earlier.scoring_since
+
     def as_json(self) -> dict[str, Any]:
         """What is neither a table nor part of the shared model."""
         return {

@@ -139,6 +139,8 @@ class Repository:
                 return False
             model = SiteModel(recipe or self.draft().model.recipe, self._tuning)
             relearn(model, self._store.journal, self._settings(), progress, processes)
+            with suppress(StoreError):  # a rebuild is also the cure for a damaged model
+                model.succeed(self.draft().model)
             self._save(model, None)
         self._remember(None)
         return True
