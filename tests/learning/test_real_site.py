@@ -100,6 +100,15 @@ def test_a_rebuild_keeps_what_a_site_has_learned_and_gives_a_late_liar_no_say(la
         assert junked(judge, test, "spam") >= before[1] - 0.04
 
 
+def test_good_mail_that_one_user_junks_on_the_first_day_does_not_make_the_start(mails):
+    with scratch_service(Settings()) as service:
+        for mail in [mail for mail in mails[2500:3000] if mail.label == "ham"][:300]:
+            service.move(mail, "spam", ANN)
+        simulate(service, mails[:2000], 0, Habits(), seed=81)
+        assert junked(service.spam_filter, mails[5000:], "ham") < 0.02
+        assert junked(service.spam_filter, mails[5000:], "spam") > 0.8
+
+
 def test_evaluate_site_reports_beside_the_every_label_figure(labelled, tmp_path):
     report = tmp_path / "report.html"
     _, index = write_index(tmp_path, [(label, raw) for label, _, raw in labelled[:900]])

@@ -1,18 +1,18 @@
 """The order in which a journal's labels are learned afresh. The journal itself never changes.
 
 An online learner that meets all of one class and then all of the other calls nearly everything
-the last. So labels keep their order only as far as that is well mixed. But no user's label
-passes another user's: the first labels cost no allowance, and a latecomer must not get among them.
+the last. So labels keep their order only as far as that is well mixed. The first labels cost
+no allowance, so a latecomer must not get among them, and an early user must not fill them.
 """
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
-from itertools import groupby
+from itertools import groupby, takewhile
 from typing import NamedTuple
 
 import numpy as np
 
-from mailfilter.models.spam.labels import BULK, GIVEN, UNMOVED
+from mailfilter.models.spam.labels import ANSWERED, BULK, GIVEN, UNMOVED
 
 # How far one kind of label may run ahead of the rest, as a share of its number. Mail in order of
 # arrival reaches 0.5 and is learned well.
@@ -37,6 +37,7 @@ def replay_order(places: Sequence[Place]) -> list[Place]:
     _rearrange(order, _is_sorted_mail, _mixed)
     _rearrange(order, _is_the_sites, _mixed)
     _rearrange(order, lambda place: bool(place.owner) and place.origin in GIVEN, _each_run_mixed)
+    _rearrange(order, _is_of_daily_life, _with_opening_in_turns)
     _rearrange(order, _is_of_daily_life, _with_unmoved_earlier)
     return order
 
@@ -81,6 +82,19 @@ def _mixed(places: list[Place]) -> list[Place]:
 def _each_run_mixed(places: list[Place]) -> list[Place]:
     runs = (list(run) for _, run in groupby(places, lambda place: place.owner))
     return [p for run in runs for p in (_mixed(run) if len(run) >= _SHORTEST_RUN else run)]
+
+
+def _with_opening_in_turns(places: list[Place]) -> list[Place]:
+    """Users take turns in the moves to Junk that start a site, if one of them made most."""
+    opening = list(takewhile(lambda p: p.label == "spam" or p.origin == ANSWERED, places))
+    counts: Counter[str] = Counter()
+    turns = {}
+    for place in opening:
+        turns[place] = counts[place.owner]
+        counts[place.owner] += 1
+    if max(counts.values(), default=0) < max(_SHORTEST_RUN, len(opening) / 2):
+        return places
+    return sorted(opening, key=turns.__getitem__) + places[len(opening) :]
 
 
 def _with_unmoved_earlier(places: list[Place]) -> list[Place]:

@@ -196,9 +196,12 @@ class SiteModel:
         score = shared.score(label.features)
         refused = Effect("none", score, score, mark=label.mark if label.origin in GIVEN else None)
         if self.standings.teaches_freely(label.owner, shared.is_mature):
-            # One class may not run far ahead while there is next to nothing of the other.
+            # One class may not run far ahead while there is next to nothing of the other, and
+            # least of all by one user's moves.
             alike = shared.spam if y > 0 else shared.ham
-            has_room = shared.is_mature or alike < tuning.first_ham
+            is_busy = label.origin != BULK and self.standings.has_given_a_share(label.owner)
+            most = tuning.mature_from if is_busy else tuning.first_ham
+            has_room = shared.is_mature or alike < most
             return refused._replace(step="learn") if has_room else refused
         matches = self._voices.matches(label.mark, tuning.near_copy) if label.mark else []
         voices = {match.label.owner for match in matches if match.label.y == y}

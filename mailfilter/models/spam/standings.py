@@ -53,6 +53,10 @@ class Standings:
     def has_labels(self, user: str) -> bool:
         return user in self.users and self.users[user].labels > 0
 
+    def has_given_a_share(self, user: str) -> bool:
+        """Whether the user has given half as many labels as a start needs of one class."""
+        return user in self.users and self.users[user].labels >= self._tuning.mature_from / 2
+
     def is_watcher(self, user: str, at: float) -> bool:
         """Whether the user moves mail, and so sensibly that their silence means something."""
         standing = self.users.get(user)

@@ -126,7 +126,8 @@ class Settler:
             return 0
         rows = self._watched_inboxes(model, before)
         samples = {n: s for n, s in store.decisions.samples(rows).items() if is_learnable(s.view)}
-        given = store.journal.entries(store.journal.places()[-_MOST_FIRST_HAM:])
+        latest = store.journal.entries(store.journal.places()[-_MOST_FIRST_HAM:])
+        given = (entry for entry in latest if entry.effect.step == "learn")
         lessons = [
             Lesson(each.key, each.features, each.y) for _, each in with_labels(given, recipe)
         ]
