@@ -7,9 +7,11 @@ import numpy as np
 from mailfilter.features.domains import is_domain, registered_domain
 from mailfilter.jit import inlined, jit_lean
 from mailfilter.mail.view import View
+from mailfilter.processor import BLOCK, bytes_between, trailing_zeros
 
 _ROOM = 6000  # bytes, for all the hosts of a message
 _LONGEST = 253
+_MARGIN = " " * (BLOCK + 3)  # lets the search look ahead without a check
 _DOT, _SLASH, _COLON, _AT, _SPACE, _DOUBTFUL, _W = b"./:@ ?w"
 _IN_HOST = np.array([chr(b).isalnum() or chr(b) in "-_." for b in range(128)] + [False] * 128)
 _IN_USER_NAME = np.array([byte > _SPACE and byte not in b'/?#\\<>"' for byte in range(256)])
@@ -21,8 +23,7 @@ _PLAINLY_DOMAINS = tuple(int.from_bytes(end) for end in (b".com", b".net", b".or
 
 def link_domains(view: View) -> list[str]:
     """The registered domains, in order and each once."""
-    # The spaces let the search look a few bytes to either side without a check.
-    text = f"  {view.links}{view.text}   ".encode(errors="replace")
+    text = f"  {view.links}{view.text}{_MARGIN}".encode(errors="replace")
     out = bytearray(_ROOM + _LONGEST + 2)
     hosts = out[: _find_hosts(text, out)].decode(errors="ignore").split()
     return [domain for domain in dict.fromkeys(map(_domain, hosts)) if domain]
@@ -79,9 +80,10 @@ def _find_hosts(text: bytes, out: bytearray) -> int:
     Compiled, since no pattern can find a host without "://" faster than it tries every letter.
     """
     written = at = address_end = 0
-    while at < len(text) - 3 and written < _ROOM:
-        byte = text[np.uint64(at)]
-        at += 1
+    while at < len(text) - len(_MARGIN) and written < _ROOM:
+        signs = bytes_between(text, at, _DOT, _DOT) | bytes_between(text, at, _COLON, _COLON)
+        at += trailing_zeros(signs) + 1 if signs else BLOCK
+        byte = text[at - 1]
         if byte == _COLON and text[at] == text[at + 1] == _SLASH:
             start = _past_user_name(text, at + 2)
             at = _host_end(text, start)

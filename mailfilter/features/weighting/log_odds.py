@@ -7,6 +7,7 @@ import numpy as np
 from mailfilter.arrays import Array, Floats, Indices
 from mailfilter.features.weighting.base import Bag, Bags, Weighting
 from mailfilter.jit import inlined, jit, jit_reordered
+from mailfilter.processor import prefetch
 
 _MAX_COUNT = 0xFFFF
 _FLOOR = np.float32(0.5)  # lets a feature that says nothing yet take part in learning
@@ -94,7 +95,9 @@ def _log_odds(positive: Any, negative: Any, positives: float, negatives: float) 
 
 @inlined
 def _gathered(table: Array, slots: Indices) -> Array:
-    # A loop of nothing but loads lets the processor wait for many of them at once.
+    # Loops that do nothing else let the processor wait for many entries at once.
+    for slot in slots:
+        prefetch(table, slot)
     counts = np.empty(len(slots), np.uint32)
     for i in range(len(slots)):
         counts[i] = table[np.uint32(slots[i])]

@@ -5,7 +5,7 @@ mail may look at the original alone.
 """
 
 from mailfilter.mail.parsing.headers import message_start, raw_fields
-from mailfilter.mail.parsing.parts import Splitter
+from mailfilter.mail.parsing.parts import Splitter, find_in_message
 from mailfilter.mail.stamp import Raw
 
 _MARK = b"x-spam-type="
@@ -16,7 +16,7 @@ _VERDICTS = ("x-spam-flag", "x-spam-status", "x-spam-checker-version")
 
 def unwrapped(raw: Raw) -> Raw:
     """The original, under the old filter's verdict headers, or else `raw` itself."""
-    if raw.find(_MARK, 0, _REPORT_BYTES) < 0:
+    if find_in_message(raw, _MARK, 0, _REPORT_BYTES) < 0:
         return raw
     for _ in range(_MOST_WRAPPERS):
         if not (original := _original(raw)):

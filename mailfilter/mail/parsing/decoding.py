@@ -12,6 +12,7 @@ import numpy as np
 from mailfilter.arrays import Bytes
 from mailfilter.jit import jit_lean
 from mailfilter.mail.parsing.charsets import decode_text
+from mailfilter.mail.parsing.searching import copy, next_between
 
 ENCODINGS = ("base64", "quoted-printable")  # any other leaves the bytes as they are
 
@@ -79,11 +80,10 @@ def _from_quoted_printable(data: Bytes, out: Bytes) -> int:
     at = written = 0
     end = len(data)
     while at < end:
-        byte = out[np.uint64(written)] = data[np.uint64(at)]
-        at += 1
-        written += 1
-        if byte != _EQUALS:
-            continue
+        stop = min(next_between(data, at, end, _EQUALS, _EQUALS) + 1, end)
+        at, written = stop, copy(data, at, stop, out, written)
+        if data[at - 1] != _EQUALS:
+            break
         if at + 1 < end and min(_HEX_VALUES[data[at]], _HEX_VALUES[data[at + 1]]) >= 0:
             out[written - 1] = 16 * _HEX_VALUES[data[at]] + _HEX_VALUES[data[at + 1]]
             at += 2

@@ -9,6 +9,7 @@ from mailfilter.jit import jit_lean
 from mailfilter.mail.parsing.charsets import ESCAPE, decode_header
 from mailfilter.mail.parsing.decoding import decode_words
 from mailfilter.mail.parsing.names import extend, is_in, key_set, keys, name_key
+from mailfilter.mail.parsing.searching import copy, find, next_between
 
 # What a reader sees, and what says most about the sender. Only the first of each is kept.
 _LEADING = "subject from reply-to to cc sender date message-id"
@@ -48,10 +49,9 @@ _LEFT_OUT = key_set(f"{_VERDICTS} {_CHECKS} {_DELIVERY} {_BULK}".split())
 _WORD_KEYS = tuple(int.from_bytes(word) for word in _VERDICT_WORDS)
 _RECEIVED = name_key("received")
 _SIGNATURES = name_key("dkim-signature"), name_key("domainkey-signature")
-_BY_LMTP, _ENCODED, _SIGNER = (
-    np.frombuffer(text, np.uint8) for text in (b" with LMTP", b"=?", b"d=")
+_BY_LMTP, _ENCODED, _SIGNER, _QUEUE_ID, _TWO_SPACES = (
+    np.frombuffer(text, np.uint8) for text in (b" with LMTP", b"=?", b"d=", b" id ", b"  ")
 )
-_QUEUE_ID = np.frombuffer(b" id ", np.uint8)
 _LF, _SPACE, _COLON, _DASH, _SEMICOLON = b"\n :-;"
 
 _LINE_ROOM = _MAX_NAME + _ENCODED_LENGTH + 4
@@ -91,44 +91,22 @@ def _decoded(line: str) -> str:
 
 
 @jit_lean
-def _holds(text: Bytes, first: int, second: int, gap: int) -> bool:
-    """Whether the two bytes occur that far apart. With no branch, it runs on vector registers."""
-    found, later = np.uint8(0), text[gap:]
-    for at in range(len(later)):
-        found |= np.uint8((text[at] == np.uint8(first)) & (later[at] == np.uint8(second)))
-    return bool(found)
-
-
-@jit_lean
-def _find(lines: Bytes, at: int, end: int, wanted: Bytes) -> int:
-    for start in range(at, end - len(wanted) + 1):
-        if (lines[np.uint64(start)] == wanted[0]) & (lines[np.uint64(start + 1)] == wanted[1]):
-            matched = 2
-            while matched < len(wanted) and lines[start + matched] == wanted[matched]:
-                matched += 1
-            if matched == len(wanted):
-                return start
-    return -1
-
-
-@jit_lean
 def _write(lines: Bytes, span: tuple[int, int, int], length: int, out: Bytes, cursor: int) -> int:
     """Copy a line (start, value, end), with runs of spaces made one and the value cut."""
     start, at, end = span
-    while lines[start] != _SPACE:
-        out[cursor] = lines[start]
-        cursor += 1
-        start += 1
-    out[cursor] = last = _SPACE
-    value = cursor = cursor + 1
-    if end - at > length and _find(lines, at, at + length, _ENCODED) >= 0:
+    space = next_between(lines, start, len(lines), _SPACE, _SPACE)
+    value = cursor = copy(lines, start, space + 1, out, cursor)
+    if end - at > length and find(lines, _ENCODED, at, at + length) >= 0:
         length = _ENCODED_LENGTH
     while at < end and cursor < value + length:
-        byte = out[np.uint64(cursor)] = lines[np.uint64(at)]
-        cursor += (byte != _SPACE) | (last != _SPACE)
-        last = byte
-        at += 1
-    cursor -= last == _SPACE and cursor > value
+        if lines[at] == _SPACE and out[cursor - 1] == _SPACE:
+            at += 1
+            continue
+        stop = min(end, at + value + length - cursor)
+        spaces = find(lines, _TWO_SPACES, at, stop)
+        stop = stop if spaces < 0 else spaces + 1
+        at, cursor = stop, copy(lines, at, stop, out, cursor)
+    cursor -= out[cursor - 1] == _SPACE and cursor > value
     out[cursor] = _LF
     return cursor + 1
 
@@ -139,7 +117,7 @@ def _signer(lines: Bytes, value: int, end: int) -> tuple[int, int]:
     start = value
     for at in range(value, end + 1):
         if at == end or lines[at] == _SEMICOLON:
-            if _find(lines, start, min(start + 2, at), _SIGNER) == start:
+            if find(lines, _SIGNER, start, min(start + 2, at)) == start:
                 return start, at
             start = at + 1
         elif at == start and lines[at] == _SPACE:
@@ -150,7 +128,7 @@ def _signer(lines: Bytes, value: int, end: int) -> tuple[int, int]:
 @jit_lean
 def _undated(lines: Bytes, value: int, end: int) -> int:
     """Where a Received line ends without its id and time, which say nothing about later mail."""
-    found = _find(lines, value, end, _QUEUE_ID)
+    found = find(lines, _QUEUE_ID, value, end)
     if found >= 0:
         return found
     for at in range(end - 1, value, -1):
@@ -165,7 +143,6 @@ def _choose(lines: Bytes, out: Bytes, received: Array) -> tuple[int, bool]:
 
     `received` is room for the spans of the last such lines.
     """
-    may_be_lmtp = _holds(lines, ord("L"), ord("P"), len("LMT"))
     at = leading = leading_seen = hops = 0
     following = _FOLLOWING_START
     while at < len(lines):
@@ -177,15 +154,14 @@ def _choose(lines: Bytes, out: Bytes, received: Array) -> tuple[int, bool]:
             last_four = (last_four << 8 | byte) & 0xFFFFFFFF
             left_out |= last_four in _WORD_KEYS
             at += 1
-        value = end = at + 2
-        while lines[np.uint64(end)] != _LF:
-            end += 1
+        value = at + 2
+        end = next_between(lines, value, len(lines), _LF, _LF)
         at = end + 1
         if value - start > _MAX_NAME:  # first, since a long name can be made to match any key
             continue
         if key == _RECEIVED:
             # The mail store adds such a line.
-            if not may_be_lmtp or _find(lines, value, end, _BY_LMTP) < 0:
+            if find(lines, _BY_LMTP, value, end) < 0:
                 span = received[hops % _MAX_RECEIVED]
                 span[0], span[1], span[2] = start, value, end
                 hops += 1
@@ -206,8 +182,5 @@ def _choose(lines: Bytes, out: Bytes, received: Array) -> tuple[int, bool]:
         following = _write(
             lines, (start, value, _undated(lines, value, end)), _RECEIVED_LENGTH, out, following
         )
-    rest, gap = out[_FOLLOWING_START:following], out[leading:]
-    for at in range(len(rest)):
-        gap[at] = rest[at]
-    leading += len(rest)
-    return leading, _holds(out[:leading], _ENCODED[0], _ENCODED[1], 1)
+    length = copy(out, _FOLLOWING_START, following, out, leading)
+    return length, find(out, _ENCODED, 0, length) >= 0

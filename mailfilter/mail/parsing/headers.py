@@ -11,6 +11,7 @@ import numpy as np
 from mailfilter.arrays import Bytes
 from mailfilter.jit import inlined, jit
 from mailfilter.mail.parsing.names import extend, keys, name_key
+from mailfilter.mail.parsing.searching import copy, next_between
 from mailfilter.mail.stamp import Raw, has_from_line
 
 MAX_BLOCK_BYTES = 256 << 10  # beyond it, only the fields of `Block` are still looked for
@@ -114,15 +115,13 @@ def _unfold(raw: Bytes, at: int, end: int, out: Bytes) -> tuple[int, int, int]:
         value = cursor = cursor + 2
         limit = value + MAX_FIELD_BYTES
         while at < end:
-            byte = raw[np.uint64(at)]
-            at += 1
-            if byte >= _SPACE or byte == _ESCAPE:  # which ISO-2022 text needs
-                out[np.uint64(cursor)] = byte
-                cursor += cursor < limit
-            elif byte == _LF and (at == end or not _is_blank(raw[at])):
+            control = next_between(raw, at, end, 0, _SPACE - 1)
+            cursor = copy(raw, at, min(control, at + limit - cursor), out, cursor)
+            byte, at = raw[control] if control < end else 0, min(control + 1, end)
+            if byte == _LF and (at == end or not _is_blank(raw[at])):
                 break
-            elif byte != _LF and byte != _CR and byte != 0:
-                out[cursor] = _SPACE
+            if byte != _LF and byte != _CR and byte != 0:
+                out[cursor] = byte if byte == _ESCAPE else _SPACE  # which ISO-2022 text needs
                 cursor += cursor < limit
         keep = is_named and written < MAX_BLOCK_BYTES
         for number in range(len(_VITAL)):
@@ -144,9 +143,9 @@ def _unfold(raw: Bytes, at: int, end: int, out: Bytes) -> tuple[int, int, int]:
             start += 1
         while start < stop and out[stop - 1] == _SPACE:
             stop -= 1
-        for source in range(start, stop):
-            out[cursor] = max(out[source], _SPACE)
-            cursor += 1
+        first, cursor = cursor, copy(out, start, stop, out, cursor)
+        for place in range(next_between(out, first, cursor, _ESCAPE, _ESCAPE), cursor):
+            out[place] = max(out[place], _SPACE)
         out[cursor] = _LF
         cursor += 1
     return at + (at < end and raw[at] == _LF), written, cursor - 1

@@ -10,7 +10,8 @@ import re
 from mailfilter.mail.parsing.charsets import ESCAPE, codec_named, keeps_ascii
 from mailfilter.mail.parsing.decoding import ENCODINGS
 from mailfilter.mail.parsing.parameters import file_name, is_attached
-from mailfilter.mail.parsing.parts import Part
+from mailfilter.mail.parsing.parts import Part, find_in_message
+from mailfilter.mail.parsing.searching import find
 
 _MAX_SIGNIFICANT, _MAX_BYTES = 1 << 20, 16 << 20
 _BOUNDARY = re.compile(rb"\n--([^\r\n]{0,200}+)")
@@ -19,7 +20,8 @@ _BASE64 = re.compile(rb"\s*+[A-Za-z0-9+/]{16,}+={0,2}(?:[\r\n]|\Z)")
 # Postfix breaks a long line with a line end and a space, which may follow any "=".
 _QUOTED = re.compile(rb"=(?:3D|[C-E][0-9A-F]=[89AB]|(?:20|(?<=[^\n]{60}=)(?<!==))\r*+\n(?=\S))")
 _TAG = re.compile(rb"<(?i:html|body|div|p|br|a|b|table|font|img|span|center|h\d)[\s>]")
-_IDEOGRAMS = re.compile(rb"[\x80-\xff]{6}")
+_HIGH_BITS = bytes(byte >> 7 for byte in range(256))
+_IDEOGRAMS = b"\1" * 6  # in high bits
 
 
 def is_declared_as_implied(message: Part, significant_bytes: int) -> bool:
@@ -65,11 +67,12 @@ def _found(pattern: re.Pattern[bytes], data: bytes) -> bool:
 def _implied_boundary(message: Part) -> str:
     """What follows the first "--" at the start of a line, if a line near the end closes it."""
     start, end = max(message.header.body - 1, 0), message.end
-    first = message.raw.find(b"\n--", start, min(end, start + _MAX_BYTES))
+    first = find_in_message(message.raw, b"\n--", start, min(end, start + _MAX_BYTES))
     found = first >= 0 and _BOUNDARY.match(message.raw, first)
     if not found or not (boundary := found[1].rstrip()).strip(b"-"):
         return ""
-    closing = message.raw.rfind(b"\n--%b--" % boundary, max(start, end - _MAX_SIGNIFICANT), end)
+    near_end = max(start, end - _MAX_SIGNIFICANT)
+    closing = find_in_message(message.raw, b"\n--%b--" % boundary, near_end, end)
     return boundary.decode("latin-1") if closing >= 0 else ""
 
 
@@ -89,6 +92,17 @@ def _is_implied_charset(content: bytes, codec: str, is_html: bool) -> bool:
         return codec == "iso2022_jp_ext"
     if content.isascii():
         return keeps_ascii(codec) or codec == "iso2022_jp_ext"
-    if is_utf8(content) or is_utf8(content.replace(b"\r", b"").replace(b"\n ", b"")):
+    if _is_utf8_once_rejoined(content):
         return codec == "utf-8" or not (codec or is_html)  # a page may name another
-    return codec == ("gb18030" if _IDEOGRAMS.search(content) else "cp1252")
+    has_ideograms = find(content.translate(_HIGH_BITS), _IDEOGRAMS, 0, len(content)) >= 0
+    return codec == ("gb18030" if has_ideograms else "cp1252")
+
+
+def _is_utf8_once_rejoined(content: bytes) -> bool:
+    """The breaking of a long line may split a character."""
+    try:
+        content.decode()
+    except UnicodeDecodeError as error:
+        is_at_break = content.startswith((b"\r", b"\n"), error.end)
+        return is_at_break and is_utf8(content.replace(b"\r", b"").replace(b"\n ", b""))
+    return True

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from mailfilter.mail.parsing.decoding import decode_transfer
 from mailfilter.mail.parsing.headers import Block, message_start, read_block
 from mailfilter.mail.parsing.parameters import Declaration, declarations, is_attached
+from mailfilter.mail.parsing.searching import find
 from mailfilter.mail.stamp import Raw, release
 
 MAX_DEPTH = 100
@@ -98,7 +99,7 @@ class Splitter:
         opened, position = None, max(part.header.body - 1, 0)
         while boundary and self._parts_left > 0 and self._search_left > 0:
             self._parts_left -= 1
-            found = _find(raw, delimiter, position, end)
+            found = find_in_message(raw, delimiter, position, end)
             self._search_left -= (end if found < 0 else found) - position
             if found < 0:
                 break
@@ -118,11 +119,13 @@ def _holding(children: list[Part], part: Part) -> Part:
     return Part(*part[:-2], children, max([child.richness for child in children]))
 
 
-def _find(raw: Raw, wanted: bytes, start: int, end: int) -> int:
-    """By windows, so that a huge message holds neither memory nor the interpreter for long."""
-    while end - start > _WINDOW:
-        if (found := raw.find(wanted, start, min(start + _WINDOW + len(wanted), end))) >= 0:
+def find_in_message(raw: Raw, wanted: bytes, start: int, end: int) -> int:
+    """One on disk is searched by windows, or all of it would end up in memory."""
+    if isinstance(raw, bytes):
+        return find(raw, wanted, start, end)
+    for window in range(start, min(end, len(raw)), _WINDOW):
+        if (found := raw.find(wanted, window, min(window + _WINDOW + len(wanted), end))) >= 0:
             return found
-        release(raw)
-        start += _WINDOW
-    return raw.find(wanted, start, end)
+        if end - window > _WINDOW:
+            release(raw)
+    return -1
