@@ -48,7 +48,7 @@ def find(data: Any, wanted: Any, at: int, end: int) -> int:
             while matched <= last and data[start + matched] == wanted[matched]:
                 matched += 1
             if matched > last:
-                return start
+                return int(start)
             candidates &= candidates - 1
         at += BLOCK
     return -1
