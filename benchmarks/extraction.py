@@ -20,7 +20,7 @@ import numpy as np
 from benchmarks.fields.confidence import print_confidence
 from benchmarks.frame import parser_for, print_markdown
 from mailfilter.arrays import code_points
-from mailfilter.evaluation.extraction import Evaluation, Outcome, outcomes_of
+from mailfilter.evaluation.extraction import Comparison, Evaluation, outcomes_of
 from mailfilter.features.sequences.tokens import Passage, Tokens, tokenize
 from mailfilter.models.extraction.examples import Example, Span, spans_of_tags
 from mailfilter.models.extraction.model import ExtractionModel
@@ -54,12 +54,12 @@ def trial(learn: Callable[[], Tagger], test: Sequence[Example]) -> Trial:
     return Trial(Evaluation("", outcomes).total.f1, training, tagging)
 
 
-def outcome_of(truth: Example, result: Sequence[Any]) -> Outcome:
+def outcome_of(truth: Example, result: Sequence[Any]) -> Comparison:
     if result and isinstance(result[0], str):
         tokens = tokenize([truth.passage])
         spans = spans_of_tags([""] * len(result), result, truth.plain)  # offsets count tokens
         result = [Span(tokens.starts[s.start], tokens.ends[s.end], s.label) for s in spans]
-    return Outcome(truth, truth._replace(spans=result))
+    return Comparison(truth, truth._replace(spans=result))
 
 
 def ours(examples: Sequence[Example], learner: str) -> Tagger:

@@ -52,16 +52,16 @@ def in_parallel(
 
 
 class _Worker:
-    """Each task lies in a tray, where its result replaces it. A pipe says only when to look.
+    """Each task lies in a memory file, where its result replaces it. A pipe says only when to look.
 
     So neither side waits for the other to read, as it would with a full pipe.
     """
 
-    def __init__(self, job: Callable[[Any], Any], trays: int) -> None:
+    def __init__(self, job: Callable[[Any], Any], ahead: int) -> None:
         self.owed = 0
-        self._trays = [_new_tray() for _ in range(trays)]
-        self._to_fill, self._to_empty = cycle(self._trays), cycle(self._trays)
-        self._bell, theirs = multiprocessing.Pipe()
+        self._files = [_memory_file() for _ in range(ahead)]
+        self._to_fill, self._to_empty = cycle(self._files), cycle(self._files)
+        self._pipe, theirs = multiprocessing.Pipe()
         self._process = multiprocessing.get_context("fork").Process(
             target=self._work, args=(job, theirs)
         )
@@ -70,20 +70,20 @@ class _Worker:
 
     @property
     def is_ready(self) -> bool:
-        return self._bell.poll()
+        return self._pipe.poll()
 
     def give(self, task: Any) -> None:
         self.owed += 1
         _put(task, next(self._to_fill))
         try:
-            self._bell.send_bytes(b"")
+            self._pipe.send_bytes(b"")
         except ConnectionError:
             raise MailfilterError(_KILLED) from None
 
     def result(self) -> Any:
         self.owed -= 1
         try:
-            self._bell.recv_bytes()
+            self._pipe.recv_bytes()
         except (EOFError, ConnectionError):
             raise MailfilterError(_KILLED) from None
         result, error = _take(next(self._to_empty))
@@ -94,21 +94,21 @@ class _Worker:
     def close(self) -> None:
         self._process.kill()
         self._process.join()
-        self._bell.close()
-        for tray in self._trays:
-            tray.close()
+        self._pipe.close()
+        for file in self._files:
+            file.close()
 
-    def _work(self, job: Callable[[Any], Any], bell: Connection) -> None:
+    def _work(self, job: Callable[[Any], Any], pipe: Connection) -> None:
         signal.signal(signal.SIGINT, signal.SIG_IGN)  # the parent reports it, once
-        self._bell.close()
+        self._pipe.close()
         with suppress(EOFError, ConnectionError):  # the parent is gone
-            for tray in cycle(self._trays):
-                bell.recv_bytes()
+            for file in cycle(self._files):
+                pipe.recv_bytes()
                 try:
-                    _put((job(_take(tray)), None), tray)
+                    _put((job(_take(file)), None), file)
                 except Exception as error:
-                    _put((None, error), tray)
-                bell.send_bytes(b"")
+                    _put((None, error), file)
+                pipe.send_bytes(b"")
         os._exit(1)
 
 
@@ -151,20 +151,20 @@ def _results(
         raise fault
 
 
-def _new_tray() -> IO[bytes]:
+def _memory_file() -> IO[bytes]:
     """A file with no name; on Linux, in memory."""
     if hasattr(os, "memfd_create"):
-        return os.fdopen(os.memfd_create("tray"), "r+b", buffering=0)
+        return os.fdopen(os.memfd_create("task"), "r+b", buffering=0)
     return tempfile.TemporaryFile(buffering=0)
 
 
-def _put(value: Any, tray: IO[bytes]) -> None:
+def _put(value: Any, file: IO[bytes]) -> None:
     data, written = memoryview(pickle.dumps(value, pickle.HIGHEST_PROTOCOL)), 0
-    tray.seek(0)
+    file.seek(0)
     while written < len(data):
-        written += tray.write(data[written:])
+        written += file.write(data[written:])
 
 
-def _take(tray: IO[bytes]) -> Any:
-    tray.seek(0)
-    return pickle.load(tray)
+def _take(file: IO[bytes]) -> Any:
+    file.seek(0)
+    return pickle.load(file)

@@ -12,7 +12,7 @@ from mailfilter.cli.invocation import Invocation
 from mailfilter.cli.output import printable
 
 if TYPE_CHECKING:
-    from mailfilter.mail.inputs.folders import Pile
+    from mailfilter.mail.inputs.folders import LabelledMail
     from mailfilter.mail.inputs.listing import LeftOut
     from mailfilter.mail.inputs.sources import Item, Labelled
     from mailfilter.settings import Settings
@@ -103,14 +103,14 @@ def all_mail(sources: Sequence[str]) -> Iterator[Item]:
     return itertools.chain(*(read_source(source, left_out()) for source in sources))
 
 
-def mail_of_class(sources: Sequence[str], label: str) -> Pile:
+def mail_of_class(sources: Sequence[str], label: str) -> LabelledMail:
     """The same, without what a mail program's folders or labels show to be of another class."""
-    from mailfilter.mail.inputs.folders import Pile
+    from mailfilter.mail.inputs.folders import LabelledMail
     from mailfilter.mail.inputs.one_class import read_class
 
     settings = _settings()
     piles = [read_class(source, label, settings, left_out()) for source in sources]
-    return Pile(itertools.chain(*piles), sum(pile.size for pile in piles))
+    return LabelledMail(itertools.chain(*piles), sum(pile.size for pile in piles))
 
 
 def labelled_mail(

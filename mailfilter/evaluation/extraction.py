@@ -31,7 +31,7 @@ class Method(NamedTuple):
     minimum: float = LIKELY
 
 
-class Outcome(NamedTuple):
+class Comparison(NamedTuple):
     truth: Example
     found: Example
 
@@ -44,23 +44,23 @@ class Outcome(NamedTuple):
 
 def outcomes_of(
     model: ExtractionModel, examples: Sequence[Example], minimum: float = LIKELY
-) -> list[Outcome]:
-    return list(map(Outcome, model.with_own_labels(examples), model.predict(examples, minimum)))
+) -> list[Comparison]:
+    return list(map(Comparison, model.with_own_labels(examples), model.predict(examples, minimum)))
 
 
-def holdout(examples: Sequence[Example], method: Method) -> list[Outcome]:
+def holdout(examples: Sequence[Example], method: Method) -> list[Comparison]:
     """Train on 80% and test on the rest. Copies of a passage stay together."""
     tested = held_out([0] * len(examples), groups=[example.key for example in examples])
     return _trial(examples, tested, method)
 
 
-def cross_validation(examples: Sequence[Example], folds: int, method: Method) -> list[Outcome]:
+def cross_validation(examples: Sequence[Example], folds: int, method: Method) -> list[Comparison]:
     keys = [example.key for example in examples]
     fold_of = stratified_folds([0] * len(examples), folds, keys)
     return [o for fold in np.unique(fold_of) for o in _trial(examples, fold_of == fold, method)]
 
 
-def _trial(examples: Sequence[Example], tested: Iterable[bool], method: Method) -> list[Outcome]:
+def _trial(examples: Sequence[Example], tested: Iterable[bool], method: Method) -> list[Comparison]:
     parts: tuple[list[Example], list[Example]] = [], []
     for example, is_tested in zip(examples, tested, strict=True):
         parts[bool(is_tested)].append(example)
@@ -72,7 +72,7 @@ def _trial(examples: Sequence[Example], tested: Iterable[bool], method: Method) 
 
 
 class Evaluation:
-    def __init__(self, protocol: str, outcomes: Sequence[Outcome]) -> None:
+    def __init__(self, protocol: str, outcomes: Sequence[Comparison]) -> None:
         self.protocol = protocol
         self.outcomes = outcomes
         self.plain = outcomes[0].truth.plain
@@ -127,7 +127,7 @@ class _Stretch(NamedTuple):
     ending: list[tuple[str, Span]]
 
 
-def _stretches(outcome: Outcome) -> list[_Stretch]:
+def _stretches(outcome: Comparison) -> list[_Stretch]:
     """The text, cut wherever a span starts or ends."""
     text = outcome.truth.text[:_SHOWN_CHARACTERS]
     marks = [(verdict, span) for verdict, span in outcome.verdicts() if span.end <= len(text)]

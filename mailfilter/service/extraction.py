@@ -14,7 +14,7 @@ from mailfilter.store import catalog
 from mailfilter.store.store import Store
 
 
-class Lesson(NamedTuple):
+class StoredExample(NamedTuple):
     example: Example
     is_correction: bool
 
@@ -31,10 +31,10 @@ def repository(store: Store, in_use: int = 0) -> NamedModels[ExtractionModel]:
     )
 
 
-def stored_lessons(store: Store, name: str) -> dict[str, Lesson]:
+def stored_lessons(store: Store, name: str) -> dict[str, StoredExample]:
     """By the key of their passage, oldest first."""
     return {
-        key: Lesson(Example.from_record(record["example"]), record["correction"])
+        key: StoredExample(Example.from_record(record["example"]), record["correction"])
         for key, record, _ in repository(store).examples(name)
     }
 
@@ -51,12 +51,12 @@ def fit(
     Corrections stay, unless they have a label that the new examples lack. So do the
     patterns of fields that `patterns` does not name; an empty one removes the field's.
     """
-    lessons = {example.key: Lesson(example, False) for example in examples}
+    lessons = {example.key: StoredExample(example, False) for example in examples}
     labels = _labels(examples)
 
     def fitted() -> tuple[Update[ExtractionModel], ExtractionModel]:
         taught = lessons | {
-            key: Lesson(old, True)
+            key: StoredExample(old, True)
             for key, (old, is_correction) in stored_lessons(store, name).items()
             if is_correction and key not in lessons and _labels([old]) <= labels
             if old.plain == examples[0].plain
@@ -98,7 +98,7 @@ def learn(
         given = before.with_own_labels(corrections)
         if columns is not None:
             given = [_completed(example, columns, before, lessons) for example in given]
-        fresh = {example.key: Lesson(example, True) for example in given}
+        fresh = {example.key: StoredExample(example, True) for example in given}
         examples = [lesson.example for lesson in fresh.values()]
         others = [lesson for key, lesson in lessons.items() if key not in fresh]
         lessons |= fresh
@@ -114,7 +114,10 @@ def learn(
 
 
 def _completed(
-    example: Example, columns: Collection[str], model: ExtractionModel, lessons: dict[str, Lesson]
+    example: Example,
+    columns: Collection[str],
+    model: ExtractionModel,
+    lessons: dict[str, StoredExample],
 ) -> Example:
     """Fields without a column keep their stored marks, or else those that the model finds."""
     lesson = lessons.get(example.key)
@@ -129,7 +132,7 @@ def _completed(
 
 
 def _build(
-    lessons: dict[str, Lesson], learner: str, patterns: Mapping[str, str]
+    lessons: dict[str, StoredExample], learner: str, patterns: Mapping[str, str]
 ) -> ExtractionModel:
     """A soft margin may give up an odd example, but not one that a user has insisted on."""
     everything = [lesson.example for lesson in lessons.values()]
@@ -138,7 +141,7 @@ def _build(
     return training.learn(model, corrections, examples)
 
 
-def _by_origin(lessons: Collection[Lesson]) -> tuple[list[Example], list[Example]]:
+def _by_origin(lessons: Collection[StoredExample]) -> tuple[list[Example], list[Example]]:
     """The examples, and the corrections."""
     return (
         [example for example, is_correction in lessons if not is_correction],
@@ -165,14 +168,16 @@ def _labels(examples: Sequence[Example]) -> set[str]:
     return {span.label for example in examples for span in example.spans}
 
 
-def _records(lessons: dict[str, Lesson]) -> list[catalog.Example]:
+def _records(lessons: dict[str, StoredExample]) -> list[catalog.Example]:
     return [
         catalog.Example(key, {"example": example.record(), "correction": is_correction})
         for key, (example, is_correction) in lessons.items()
     ]
 
 
-def _summary(model: ExtractionModel, lessons: dict[str, Lesson], learner: str) -> dict[str, Any]:
+def _summary(
+    model: ExtractionModel, lessons: dict[str, StoredExample], learner: str
+) -> dict[str, Any]:
     return {
         "learner": learner,
         "labels": model.fields,

@@ -47,7 +47,7 @@ _DAY = 86_400
 log = logging.getLogger(__name__)
 
 
-class _Lesson(NamedTuple):
+class _Heading(NamedTuple):
     label: str
     user: str
     model: str  # a category model, or '' for the spam model
@@ -188,16 +188,16 @@ def _open_plain_file(path: Path) -> Iterator[BinaryIO]:
         yield file
 
 
-def _read_lesson(file: BinaryIO) -> _Lesson:
+def _read_lesson(file: BinaryIO) -> _Heading:
     """Read the format's name and the lesson's fields, each ended by NUL. The message follows."""
-    fields = file.read(_MAX_HEAD_BYTES).split(b"\0", len(_Lesson._fields) + 1)[:-1]
-    if len(fields) != len(_Lesson._fields) + 1 or fields[0] != _FORMAT:
+    fields = file.read(_MAX_HEAD_BYTES).split(b"\0", len(_Heading._fields) + 1)[:-1]
+    if len(fields) != len(_Heading._fields) + 1 or fields[0] != _FORMAT:
         raise InputError("not a lesson")
     file.seek(sum(len(field) + 1 for field in fields))
-    return _Lesson(*(field.decode(errors="replace") for field in fields[1:]))
+    return _Heading(*(field.decode(errors="replace") for field in fields[1:]))
 
 
-def _learn(spam_filter: SpamFilter, lesson: _Lesson, raw: bytes) -> bool:
+def _learn(spam_filter: SpamFilter, lesson: _Heading, raw: bytes) -> bool:
     if not lesson.user or not raw:
         raise InputError("it names no user or holds no message")
     if not lesson.model:

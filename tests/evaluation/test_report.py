@@ -3,7 +3,7 @@
 import pytest
 from playwright.sync_api import sync_playwright
 
-from mailfilter.evaluation.spam.run import Outcome, Run
+from mailfilter.evaluation.spam.run import Judged, Run
 from mailfilter.evaluation.spam.thresholds import recommend
 from tests.evaluation.mail import stream, write_index
 from tests.support import needs
@@ -21,7 +21,7 @@ def index(tmp_path_factory):
 
 def run_with(ham, spam):
     pairs = [("ham", p) for p in ham] + [("spam", p) for p in spam]
-    return Run("", [Outcome(i, label, p, "unsure", p) for i, (label, p) in enumerate(pairs)])
+    return Run("", [Judged(i, label, p, "unsure", p) for i, (label, p) in enumerate(pairs)])
 
 
 OVERLAPPING = run_with([0.001] * 97 + [0.605, 0.805, 0.955], [0.205] + [0.7] * 9 + [0.99] * 90)

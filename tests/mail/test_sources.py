@@ -11,7 +11,7 @@ import pytest
 from mailfilter.compressing import zstd
 from mailfilter.errors import InputError
 from mailfilter.mail.inputs import mbox, packing
-from mailfilter.mail.inputs.folders import Pile
+from mailfilter.mail.inputs.folders import LabelledMail
 from mailfilter.mail.inputs.interleaving import interleaved
 from mailfilter.mail.inputs.sources import (
     Item,
@@ -163,8 +163,8 @@ def test_unequal_classes_are_mixed_evenly(tmp_path):
     assert estimate_size(str(tmp_path / "box")) == 9
 
     def order(expected_spam):
-        spam = Pile(iter([Item("", b"")] * 2), expected_spam)
-        ham = Pile(iter([Item("", b"")] * 6), 6)
+        spam = LabelledMail(iter([Item("", b"")] * 2), expected_spam)
+        ham = LabelledMail(iter([Item("", b"")] * 6), 6)
         return "".join(entry.label[0] for entry in interleaved({"spam": spam, "ham": ham}))
 
     assert order(2) == "hshhhshh"

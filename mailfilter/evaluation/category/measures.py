@@ -20,7 +20,7 @@ _EXCERPT = 80
 _CONFIDENCES = (0.0, 0.5, 0.7, 0.8, 0.9, 0.95)
 
 
-class Outcome(NamedTuple):
+class Predictions(NamedTuple):
     """The arrays are document x category."""
 
     categories: list[str]
@@ -123,14 +123,14 @@ class Outcome(NamedTuple):
         }
 
 
-def measure(model: CategoryModel, documents: Sequence[Document]) -> Outcome:
+def measure(model: CategoryModel, documents: Sequence[Document]) -> Predictions:
     """A label that the model has never seen counts as missed."""
     unseen = {label for document in documents for label in document.labels} - {*model.categories}
     categories = model.categories + sorted(unseen)
     batches = (documents[start : start + _BATCH] for start in range(0, len(documents), _BATCH))
     decided = zip(*(model.decide(model.terms_of(batch)) for batch in batches), strict=True)
     given, chances = (np.pad(np.vstack(parts), ((0, 0), (0, len(unseen)))) for parts in decided)
-    return Outcome(
+    return Predictions(
         categories,
         model.is_multi_label,
         truth_of(documents, categories),
@@ -140,7 +140,7 @@ def measure(model: CategoryModel, documents: Sequence[Document]) -> Outcome:
     )
 
 
-def cross_validate(data: Dataset, recipe: Recipe, count: int) -> Outcome:
+def cross_validate(data: Dataset, recipe: Recipe, count: int) -> Predictions:
     """Each fold's model learns terms and thresholds from the other folds. Copies share a fold."""
     folds = stratified_folds(data.strata(), count, data.groups.tolist())
     if len(set(folds.tolist())) < count:
@@ -150,6 +150,6 @@ def cross_validate(data: Dataset, recipe: Recipe, count: int) -> Outcome:
         held = folds == fold
         model = CategoryModel.fit_dataset(data.rows(~held), recipe)
         given[held], chances[held] = model.decide(data.terms.rows(held))
-    return Outcome(
+    return Predictions(
         data.categories, data.is_multi_label, data.truth, given, chances, len(data.categories)
     )

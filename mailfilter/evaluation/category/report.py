@@ -7,7 +7,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from mailfilter.evaluation.category.measures import Outcome
+from mailfilter.evaluation.category.measures import Predictions
 from mailfilter.evaluation.category.search import Search
 from mailfilter.evaluation.metrics import Curve
 from mailfilter.mail.documents import NO_LABEL
@@ -49,7 +49,7 @@ def terminal_tables(figures: Figures) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def write_report(path: Path, name: str, outcome: Outcome, figures: Figures) -> None:
+def write_report(path: Path, name: str, outcome: Predictions, figures: Figures) -> None:
     from mailfilter.evaluation.figures import inline_svg
     from mailfilter.evaluation.page import write_page
 

@@ -17,7 +17,7 @@ from mailfilter.evaluation.folds import held_out, stratified_folds
 from mailfilter.evaluation.spam.corpus import Mail, require, shuffled_order
 from mailfilter.evaluation.spam.examiner import Examiner
 from mailfilter.evaluation.spam.protocol import Protocol, lesson_of, name_of
-from mailfilter.evaluation.spam.run import LearningPoint, Outcome, Run, curve_of
+from mailfilter.evaluation.spam.run import Judged, LearningPoint, Run, curve_of
 from mailfilter.models.spam.model import Lesson
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.parallel import in_parallel
@@ -52,7 +52,7 @@ class Batch(Protocol):
         growing = self._growing_splits(mails)
         trials = splits + [split for split in growing if split not in splits]
 
-        def trial(number: int) -> list[Outcome]:
+        def trial(number: int) -> list[Judged]:
             training, test = trials[number]
             examiner = Examiner(recipe, self.settings, self.explains and number < len(splits))
             # As in the journal, a message counts once, under its last label.

@@ -3,7 +3,7 @@
 import heapq
 
 from mailfilter.evaluation.spam.corpus import Mail
-from mailfilter.evaluation.spam.run import Outcome
+from mailfilter.evaluation.spam.run import Judged
 from mailfilter.mail.inputs.sources import LABELS
 from mailfilter.models.spam.filler import gain_without_filler
 from mailfilter.models.spam.model import Lesson, SpamModel
@@ -17,7 +17,7 @@ _CLUES_SHOWN = 8
 class Examiner:
     def __init__(self, recipe: Recipe, settings: Settings, explains: bool = False) -> None:
         self.model = SpamModel(recipe)
-        self.outcomes: list[Outcome] = []
+        self.outcomes: list[Judged] = []
         self._settings = settings
         self._explains = explains
         self._taught: dict[str, int] = {}
@@ -35,12 +35,12 @@ class Examiner:
         else:
             self.model.learn(lesson)
 
-    def examine(self, position: int, mail: Mail, lesson: Lesson) -> Outcome:
+    def examine(self, position: int, mail: Mail, lesson: Lesson) -> Judged:
         score = self.model.score(lesson.features)
         line = self.model.threshold(1, self._settings)
         score += gain_without_filler(self.model, mail.view, score, line)
         verdict, score, probability = self.model.judge_score(score, self._settings)
-        outcome = Outcome(
+        outcome = Judged(
             position, mail.label, score, verdict, probability, not self.model.is_mature
         )
         worst = self._worst[mail.label]
@@ -52,5 +52,5 @@ class Examiner:
         return outcome
 
 
-def is_mistake(outcome: Outcome) -> bool:
+def is_mistake(outcome: Judged) -> bool:
     return outcome.verdict != outcome.label and not outcome.warming_up

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from mailfilter.evaluation.spam.corpus import Mail, arrival_order, require, shuffled_order
 from mailfilter.evaluation.spam.examiner import Examiner
 from mailfilter.evaluation.spam.protocol import Protocol, lesson_of, name_of
-from mailfilter.evaluation.spam.run import LearningPoint, Outcome, Run, curve_of, has_both_classes
+from mailfilter.evaluation.spam.run import Judged, LearningPoint, Run, curve_of, has_both_classes
 from mailfilter.models.spam.model import Lesson
 from mailfilter.models.spam.recipe import Recipe
 
@@ -56,14 +56,14 @@ class Online(Protocol):
             return shuffled_order(len(mails), self.seed)
         return range(len(mails))
 
-    def _reveal(self, examiner: Examiner, lesson: Lesson, outcome: Outcome) -> None:
+    def _reveal(self, examiner: Examiner, lesson: Lesson, outcome: Judged) -> None:
         if not self.errors_only:
             examiner.teach(lesson)
         elif outcome.verdict != outcome.label:
             examiner.teach(lesson, as_correction=True)
 
 
-def running_curve(outcomes: Sequence[Outcome]) -> list[LearningPoint]:
+def running_curve(outcomes: Sequence[Judged]) -> list[LearningPoint]:
     """The AUC of the first n messages for ever larger n, as the TREC spam track draws it."""
     sizes = [len(outcomes)]
     while sizes[0] >= 30:

@@ -9,7 +9,7 @@ from mailfilter.evaluation.spam import tables
 from mailfilter.evaluation.spam.corpus import Mail
 from mailfilter.evaluation.spam.examiner import MISTAKES_SHOWN, is_mistake
 from mailfilter.evaluation.spam.plots import PLOTS
-from mailfilter.evaluation.spam.run import Outcome
+from mailfilter.evaluation.spam.run import Judged
 from mailfilter.evaluation.spam.study import Study
 
 
@@ -30,7 +30,7 @@ def write_report(study: Study, path: Path) -> None:
     )
 
 
-def _worst_mistakes(study: Study, label: str) -> list[tuple[Mail, Outcome]]:
+def _worst_mistakes(study: Study, label: str) -> list[tuple[Mail, Judged]]:
     wrong = [o for o in study.lead.outcomes if o.label == label and is_mistake(o)]
     wrong.sort(key=lambda outcome: -outcome.wrongness)
     return [(study.mails[outcome.position], outcome) for outcome in wrong[:MISTAKES_SHOWN]]

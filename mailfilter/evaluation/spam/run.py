@@ -9,7 +9,7 @@ from mailfilter.evaluation.metrics import Curve
 from mailfilter.models.spam.model import Clue
 
 
-class Outcome(NamedTuple):
+class Judged(NamedTuple):
     position: int  # of the message in the input
     label: str
     score: float
@@ -31,7 +31,7 @@ class LearningPoint(NamedTuple):
 @dataclass
 class Run:
     name: str
-    outcomes: list[Outcome]  # in the order of judging
+    outcomes: list[Judged]  # in the order of judging
     learning_curve: list[LearningPoint] = field(default_factory=list)
 
     @cached_property
@@ -39,7 +39,7 @@ class Run:
         return curve_of(self.outcomes)
 
     @cached_property
-    def counted(self) -> list[Outcome]:
+    def counted(self) -> list[Judged]:
         """Those whose verdict counts: all after the warm-up, unless that leaves out a class."""
         mature = [outcome for outcome in self.outcomes if not outcome.warming_up]
         return mature if has_both_classes(mature) else self.outcomes
@@ -49,9 +49,9 @@ class Run:
         return not any(outcome.warming_up for outcome in self.counted)
 
 
-def curve_of(outcomes: Sequence[Outcome]) -> Curve:
+def curve_of(outcomes: Sequence[Judged]) -> Curve:
     return Curve.of([o.label == "spam" for o in outcomes], [o.score for o in outcomes])
 
 
-def has_both_classes(outcomes: Sequence[Outcome]) -> bool:
+def has_both_classes(outcomes: Sequence[Judged]) -> bool:
     return any(outcome.label != outcomes[0].label for outcome in outcomes)

@@ -33,7 +33,7 @@ _VERDICT_OR_END = re.compile(rb"^(?:X-Mailfilter-Verdict:[ \t]*(\w+)|\r?$)", re.
 
 
 @dataclass
-class Pile:
+class LabelledMail:
     """The mail of one label, to be read once."""
 
     items: Iterator[Item]

@@ -18,7 +18,7 @@ from mailfilter.mail.inputs.folders import (
     VIEW,
     FolderPath,
     FolderRoles,
-    Pile,
+    LabelledMail,
     Role,
     lies_where_we_put_it,
 )
@@ -53,7 +53,9 @@ class _Secret(NamedTuple):
     is_token: bool
 
 
-def read_imap(url: str, announce: Callable[[str], None], settings: Settings) -> dict[str, Pile]:
+def read_imap(
+    url: str, announce: Callable[[str], None], settings: Settings
+) -> dict[str, LabelledMail]:
     """The account's mail by label. Announces at once what each folder is taken for."""
     account = _parse(url)
     secret = _Secret(settings.imap_token, is_token=True)
@@ -78,7 +80,9 @@ def read_imap(url: str, announce: Callable[[str], None], settings: Settings) -> 
                     if seen or not lies_where_we_put_it(raw, label):
                         yield Item(f"{account}/{quote(name)}/;UID={uid}", unwrapped(raw))
 
-    return {label: Pile(mail(label), sum(map(len, folders[label].values()))) for label in LABELS}
+    return {
+        label: LabelledMail(mail(label), sum(map(len, folders[label].values()))) for label in LABELS
+    }
 
 
 def _parse(url: str) -> _Account:

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator, Mapping
 
-from mailfilter.mail.inputs.folders import Pile
+from mailfilter.mail.inputs.folders import LabelledMail
 from mailfilter.mail.inputs.sources import Labelled
 
 
-def interleaved(piles: Mapping[str, Pile]) -> Iterator[Labelled]:
+def interleaved(piles: Mapping[str, LabelledMail]) -> Iterator[Labelled]:
     """Take next from the class that is least far through its expected size."""
     sources = {label: pile.items for label, pile in piles.items()}
     sizes = {label: pile.size for label, pile in piles.items()}

@@ -14,7 +14,7 @@ from mailfilter.mail.inputs.accounts import (
     dovecot_special_uses,
     find_accounts,
 )
-from mailfilter.mail.inputs.folders import FolderRoles, Pile, Role, lies_where_we_put_it
+from mailfilter.mail.inputs.folders import FolderRoles, LabelledMail, Role, lies_where_we_put_it
 from mailfilter.mail.inputs.listing import LeftOut, maildir_flags
 from mailfilter.mail.inputs.mbox import is_seen
 from mailfilter.mail.inputs.report_safe import unwrapped
@@ -34,7 +34,7 @@ class MessageFile(NamedTuple):
 
 def read_mailbox(
     path: str, announce: Callable[[str], None], settings: Settings, left_out: LeftOut | None = None
-) -> dict[str, Pile]:
+) -> dict[str, LabelledMail]:
     """The mail by label, oldest first. Announces at once what each folder is taken for.
 
     Among several accounts, one that cannot be read is announced and passed over.
@@ -57,7 +57,7 @@ def read_accounts(
     settings: Settings,
     left_out: LeftOut | None = None,
     is_alone: bool = False,
-) -> dict[str, Pile]:
+) -> dict[str, LabelledMail]:
     """Accounts below `root`. If one `is_alone`, its folders are announced and faults raised."""
     roles = FolderRoles(dovecot_special_uses(), settings)
     gathering = _Gathering(roles, announce, LeftOut() if left_out is None else left_out, is_alone)
@@ -127,9 +127,9 @@ class _Gathering:
             self._faulty.add(account)
             self._announce(f"Skipped {error}")
 
-    def pile(self, label: str) -> Pile:
+    def pile(self, label: str) -> LabelledMail:
         items = chain(*self._mboxes[label], self._maildir_mail(label))
-        return Pile((Item(name, unwrapped(raw)) for name, raw in items), self._sizes[label])
+        return LabelledMail((Item(name, unwrapped(raw)) for name, raw in items), self._sizes[label])
 
     def _add_folder(self, folder: Folder, role: Role, account: Path) -> None:
         if role.label and folder.place.is_dir():

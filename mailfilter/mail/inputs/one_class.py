@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mailfilter.mail.inputs.accounts import account_folders, bare_name, find_accounts
-from mailfilter.mail.inputs.folders import FolderRoles, Pile
+from mailfilter.mail.inputs.folders import FolderRoles, LabelledMail
 from mailfilter.mail.inputs.listing import LeftOut
 from mailfilter.mail.inputs.report_safe import unwrapped
 from mailfilter.mail.inputs.sources import Item, estimate_size, stored_mail
@@ -15,7 +15,7 @@ from mailfilter.mail.inputs.takeout import gmail_labels, is_takeout, role_by_lab
 from mailfilter.settings import Settings
 
 
-def read_class(source: str, label: str, settings: Settings, left_out: LeftOut) -> Pile:
+def read_class(source: str, label: str, settings: Settings, left_out: LeftOut) -> LabelledMail:
     roles = FolderRoles({}, settings)
     others = _other_folders(Path(source), label, roles) if Path(source).is_dir() else {}
     for name in others.values():
@@ -25,8 +25,8 @@ def read_class(source: str, label: str, settings: Settings, left_out: LeftOut) -
         return _agreeing(stored_mail(source, tally, others), label, roles, tally)
 
     if is_takeout(Path(source)):
-        return Pile(mail(left_out), sum(1 for _ in mail(LeftOut())))
-    return Pile(mail(left_out), estimate_size(source, others))
+        return LabelledMail(mail(left_out), sum(1 for _ in mail(LeftOut())))
+    return LabelledMail(mail(left_out), estimate_size(source, others))
 
 
 def _other_folders(source: Path, label: str, roles: FolderRoles) -> dict[Path, str]:

@@ -14,7 +14,7 @@ from mailfilter.service.scanning.replies import NextHopDown
 
 
 class MaildirHop:
-    """It has no state between commands, so it serves as its own Delivery."""
+    """It has no state between commands, so it serves as its own Handover."""
 
     knows_client = False
 

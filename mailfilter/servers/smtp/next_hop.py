@@ -6,7 +6,7 @@ from typing import Protocol
 from mailfilter.servers.smtp.access import Origin
 
 
-class Delivery(Protocol):
+class Handover(Protocol):
     """One mail transaction. Commands go out as given; a fault raises, and a refusal is a reply."""
 
     # Whether the next hop took XCLIENT, and so decides for itself who may relay.
@@ -26,6 +26,6 @@ class NextHop(Protocol):
     async def extensions(self) -> Mapping[str, str]:
         """Its EHLO keywords with their parameters. Raises NextHopDown."""
 
-    def delivery(self, origin: Origin) -> Delivery: ...
+    def delivery(self, origin: Origin) -> Handover: ...
 
     def close(self) -> None: ...

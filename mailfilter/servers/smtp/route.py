@@ -31,7 +31,7 @@ class Route:
         self.hostname = _in_ascii(settings.hostname or socket.gethostname())
         self.access = Access(settings)
         self.tls = server_context(settings)
-        self.loners = Loners()
+        self.separate = SeparateRecipients()
         self._listener = Address.parse(settings.lmtp if lmtp else settings.listen)
         upstream = (lmtp and settings.lmtp_upstream) or settings.upstream
         self.next_hop = self._next_hop(upstream)
@@ -70,7 +70,7 @@ def _in_ascii(hostname: str) -> str:
     return hostname if hostname.isascii() else ".".join(map(a_label, hostname.lower().split(".")))
 
 
-class Loners:
+class SeparateRecipients:
     """Recipients who must be given a transaction of their own.
 
     An SMTP client gets one reply for all recipients, so when an LMTP next hop fails only some

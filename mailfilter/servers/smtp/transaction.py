@@ -83,9 +83,9 @@ class Transaction:
         if not may_relay and (refusal := self._route.access.refusal(argument)):
             # An LMTP client is always a queue, which would turn a 5xx into a bounce.
             return refusal._replace(code=450, status="4.7.1") if self._route.lmtp else refusal
-        loners = self._route.loners
+        separate = self._route.separate
         if len(self.recipients) >= _MOST_RECIPIENTS or (
-            self.recipients and (address in loners or self.recipients[0].address in loners)
+            self.recipients and (address in separate or self.recipients[0].address in separate)
         ):
             return replies.TOO_MANY_RECIPIENTS
         return None
@@ -93,7 +93,7 @@ class Transaction:
     async def _finish_all(self, raw: Raw, envelope: Envelope) -> str:
         decision = await self._scanner.scan(raw, envelope)
         answers = await self._carry_out(decision, raw, self.recipients)
-        self._route.loners.note(envelope.recipients, answers)
+        self._route.separate.note(envelope.recipients, answers)
         # 250 would lose the mail of some, and 5xx would bounce mail that others received.
         is_mixed = len({answer[0] for answer in answers}) > 1
         reply = str(replies.PARTLY_DELIVERED) if is_mixed else answers[0]

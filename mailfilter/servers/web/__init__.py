@@ -10,7 +10,7 @@ from mailfilter.servers.listening import Listener
 from mailfilter.servers.monitoring import health_response, metrics_response
 from mailfilter.servers.web.access import Access
 from mailfilter.servers.web.api import Api
-from mailfilter.servers.web.desk import Desk
+from mailfilter.servers.web.backend import Backend
 from mailfilter.servers.web.pages import page_routes
 from mailfilter.servers.web.rendering import SAFETY_HEADERS, problem
 from mailfilter.service.scanning.scanner import Scanner
@@ -19,8 +19,8 @@ _MAX_FORM_BYTES = 16 << 10
 
 
 async def start_web(sock: socket.socket, scanner: Scanner) -> Listener:
-    desk = Desk(scanner)
-    access = Access(desk)
+    backend = Backend(scanner)
+    access = Access(backend)
 
     async def health(_: web.Request) -> web.Response:
         return await health_response(scanner)
@@ -30,7 +30,7 @@ async def start_web(sock: socket.socket, scanner: Scanner) -> Listener:
 
     app = web.Application(middlewares=[_failures, access.guard], client_max_size=_MAX_FORM_BYTES)
     app.add_routes([web.get("/health", health), web.get("/metrics", metrics)])
-    app.add_routes([*access.routes(), *page_routes(desk), *Api(desk).routes()])
+    app.add_routes([*access.routes(), *page_routes(backend), *Api(backend).routes()])
     app.on_response_prepare.append(_add_safety_headers)
     return await start_http(sock, app, scanner)
 

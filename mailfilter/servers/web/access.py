@@ -19,7 +19,7 @@ from aiohttp import web
 
 from mailfilter.errors import SettingsError
 from mailfilter.servers.http import Handler
-from mailfilter.servers.web.desk import Desk
+from mailfilter.servers.web.backend import Backend
 from mailfilter.servers.web.rendering import FORM_KEY, form_of, page, redirect, wants_json
 from mailfilter.servers.web.throttle import Throttle
 from mailfilter.settings.loading import beside_database
@@ -37,15 +37,15 @@ class _Session(NamedTuple):
 
 
 class Access:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
         self._throttle = Throttle()
-        self._token_file = beside_database(desk.scanner.settings, ".token")
+        self._token_file = beside_database(backend.scanner.settings, ".token")
         # Cookies ignore the port, and two daemons may share a host.
         self._cookie_name = f"mailfilter-{hashlib.sha256(bytes(self._token_file)).hexdigest()[:8]}"
         # Should a reload take the setting away, nobody gets in until a restart makes a file.
         self._fallback = secrets.token_urlsafe()
-        if not desk.scanner.settings.web_token:
+        if not backend.scanner.settings.web_token:
             self._fallback = _kept_token(self._token_file)
             log.info("the token for the review page is in %s", self._token_file)
 
@@ -104,14 +104,14 @@ class Access:
 
     async def _log_out(self, request: web.Request) -> web.StreamResponse:
         if session := await self._live_session(request):
-            await self._desk.write(lambda: self._desk.store.ended_sessions.add(*session))
+            await self._backend.write(lambda: self._backend.store.ended_sessions.add(*session))
         response = redirect("/")
         response.del_cookie(self._cookie_name)
         return response
 
     @property
     def _token(self) -> str:
-        return self._desk.scanner.settings.web_token or self._fallback
+        return self._backend.scanner.settings.web_token or self._fallback
 
     def _is_token(self, given: str, request: web.Request) -> bool:
         client = request.remote or "(local)"
@@ -131,7 +131,7 @@ class Access:
         key, _, expires = session.rpartition(".")
         if not key or not _equal(signature, self._signature(f"session {session}")):
             return None
-        ended = await self._desk.read(lambda: key in self._desk.store.ended_sessions)
+        ended = await self._backend.read(lambda: key in self._backend.store.ended_sessions)
         return None if ended or int(expires) < time.time() else _Session(key, int(expires))
 
     def _signature(self, text: str) -> str:

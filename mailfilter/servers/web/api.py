@@ -9,7 +9,7 @@ from mailfilter.errors import InputError
 from mailfilter.mail.reader import read
 from mailfilter.mail.stamp import Raw
 from mailfilter.servers.spooling import Spool
-from mailfilter.servers.web.desk import Desk, criteria_from
+from mailfilter.servers.web.backend import Backend, criteria_from
 from mailfilter.servers.web.notices import notices
 from mailfilter.service.review.explanation import explain_stored
 from mailfilter.service.review.teachers import contradicted_users
@@ -23,9 +23,9 @@ _CLUES = 20
 
 
 class Api:
-    def __init__(self, desk: Desk) -> None:
-        self._desk = desk
-        self._scanner = desk.scanner
+    def __init__(self, backend: Backend) -> None:
+        self._backend = backend
+        self._scanner = backend.scanner
 
     def routes(self) -> list[web.RouteDef]:
         return [
@@ -59,19 +59,19 @@ class Api:
         label, user = fields.get("label", ""), fields.get("user", "")
 
         def learn() -> dict[str, object]:
-            message = read(raw) if raw else self._desk.recall(fields["id"], user)
+            message = read(raw) if raw else self._backend.recall(fields["id"], user)
             answer: dict[str, object] = {"id": message.id, "label": label}
             if model := fields.get("model"):
-                self._desk.categorise(message, model, label, user)
+                self._backend.categorise(message, model, label, user)
                 return answer | {"model": model}
-            correction = self._desk.correct(message, label, user)
+            correction = self._backend.correct(message, label, user)
             judgements = {
                 "before": correction.before._asdict(),
                 "after": correction.after._asdict(),
             }
             return answer | {"changed": correction.changed} | judgements
 
-        return web.json_response(await self._desk.write(learn))
+        return web.json_response(await self._backend.write(learn))
 
     async def _decisions(self, request: web.Request) -> web.Response:
         _refuse_unknown(request.query, _SEARCH_FIELDS)
@@ -79,32 +79,32 @@ class Api:
         if limit not in map(str, range(1, _MAX_LISTED + 1)):
             raise InputError(f"limit must be a number from 1 to {_MAX_LISTED}")
         criteria = criteria_from(request.query)
-        decisions, warnings = self._desk.store.decisions, await notices(self._scanner.metrics)
+        decisions, warnings = self._backend.store.decisions, await notices(self._scanner.metrics)
 
         def search() -> str:
             rows = decisions.numbered(decisions.matching(limit=int(limit), **criteria))
             listed = [row.as_json() | {"number": number} for number, row in rows.items()]
             return json.dumps({"decisions": listed, "notices": warnings})
 
-        return web.json_response(text=await self._desk.read(search))
+        return web.json_response(text=await self._backend.read(search))
 
     async def _explain(self, request: web.Request) -> web.Response:
         _refuse_unknown(request.query, ("id", "user"))
 
         def explain() -> str:
-            user = self._desk.user(request.query.get("user", ""))
-            message = self._desk.recall(request.query.get("id", ""), user)
-            found = explain_stored(self._desk.spam_filter, message, user)
+            user = self._backend.user(request.query.get("user", ""))
+            message = self._backend.recall(request.query.get("id", ""), user)
+            found = explain_stored(self._backend.spam_filter, message, user)
             return json.dumps({"explanations": [each.as_json(_CLUES) for each in found]})
 
-        return web.json_response(text=await self._desk.read(explain))
+        return web.json_response(text=await self._backend.read(explain))
 
     async def _status(self, _: web.Request) -> web.Response:
         def status() -> dict[str, object]:
-            spam_filter = self._desk.spam_filter
+            spam_filter = self._backend.spam_filter
             return spam_filter.status() | {"contradicted_users": contradicted_users(spam_filter)}
 
-        return web.json_response(await self._desk.read(status))
+        return web.json_response(await self._backend.read(status))
 
     async def _receive(self, request: web.Request, *known: str) -> tuple[dict[str, str], Raw]:
         fields = dict(request.query)

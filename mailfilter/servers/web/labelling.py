@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 
 from aiohttp import web
 
-from mailfilter.servers.web.desk import Desk
+from mailfilter.servers.web.backend import Backend
 from mailfilter.servers.web.rendering import form_of, redirect
 
 
@@ -20,23 +20,25 @@ class Receipt(NamedTuple):
     earlier: str | None  # what an undo sends as the label; None after an undo
 
 
-async def take_label(desk: Desk, request: web.Request) -> web.Response:
+async def take_label(backend: Backend, request: web.Request) -> web.Response:
     """Several categories come one a line. No category takes the correction back."""
     form, message_id = await form_of(request), request.match_info["id"]
     model, label = form.get("model", ""), form.get("label", "")
 
     def learn() -> list[str]:
-        message = desk.recall(message_id)
-        earlier = desk.labels_of(message, model)
+        message = backend.recall(message_id)
+        earlier = backend.labels_of(message, model)
         if model:
             if "undoing" in form:  # first, or a category that the undone choice made would stay
-                desk.categories.choose(model, message, [])
-            desk.categories.choose(model, message, f"{form.get('kept', '')}\n{label}".splitlines())
+                backend.categories.choose(model, message, [])
+            backend.categories.choose(
+                model, message, f"{form.get('kept', '')}\n{label}".splitlines()
+            )
         else:
-            desk.correct(message, label)
+            backend.correct(message, label)
         return earlier if earlier or model else ["forget"]
 
-    earlier = "\n".join(await desk.write(learn))
+    earlier = "\n".join(await backend.write(learn))
     receipt = {"done": message_id, "model": model}
     if "undoing" not in form:
         receipt["was"] = earlier
@@ -44,14 +46,14 @@ async def take_label(desk: Desk, request: web.Request) -> web.Response:
     return redirect(f"{back}{'&' if '?' in back else '?'}{urlencode(receipt)}")
 
 
-def receipt_for(desk: Desk, request: web.Request) -> Receipt | None:
+def receipt_for(backend: Backend, request: web.Request) -> Receipt | None:
     """It tells what is stored now, whatever the address claims."""
     if "done" not in request.query:
         return None
     try:
-        message = desk.recall(request.query["done"])
+        message = backend.recall(request.query["done"])
     except web.HTTPNotFound:  # forgetting a label can leave nothing of an old message
         return None
     model = request.query.get("model", "")
-    labels = desk.labels_of(message, model)
+    labels = backend.labels_of(message, model)
     return Receipt(message.id, message.view.subject, model, labels, request.query.get("was"))

@@ -7,7 +7,7 @@ from typing import NamedTuple, get_args
 
 from aiohttp import web
 
-from mailfilter.servers.web.desk import Desk, criteria_from, number_in
+from mailfilter.servers.web.backend import Backend, criteria_from, number_in
 from mailfilter.servers.web.rendering import Content, own_url
 from mailfilter.service.review.queue import label_queue
 from mailfilter.store.decision_row import DecisionRow, Outcome
@@ -24,9 +24,9 @@ class _Line(NamedTuple):
     excerpt: str
 
 
-def decisions_page(desk: Desk, request: web.Request) -> Content:
+def decisions_page(backend: Backend, request: web.Request) -> Content:
     """Later pages skip rows from a fixed decision, `before`, so that new mail shifts nothing."""
-    decisions, criteria = desk.store.decisions, criteria_from(request.query)
+    decisions, criteria = backend.store.decisions, criteria_from(request.query)
     skip, url = number_in(request.query, "skip"), own_url(request)
     is_search = any(value for name, value in criteria.items() if name != "before")
     most = max(skip + _ROWS_A_PAGE, _MOST_COUNTED)
@@ -42,7 +42,7 @@ def decisions_page(desk: Desk, request: web.Request) -> Content:
     if len(numbers) > skip + _ROWS_A_PAGE:
         older = url.update_query(before=numbers[0] + 1, skip=skip + _ROWS_A_PAGE)
     return "decisions.html", {
-        "lines": _lines(desk, decisions.numbered(numbers[skip : skip + _ROWS_A_PAGE])),
+        "lines": _lines(backend, decisions.numbered(numbers[skip : skip + _ROWS_A_PAGE])),
         "is_search": is_search,
         "is_counted": is_counted,
         "count": count,
@@ -51,20 +51,20 @@ def decisions_page(desk: Desk, request: web.Request) -> Content:
         "older": older,
         "outcomes": get_args(Outcome),
         "today": date.today(),
-        "kept_days": desk.scanner.settings.decision_days,
+        "kept_days": backend.scanner.settings.decision_days,
     }
 
 
-def queue_page(desk: Desk, _: web.Request) -> Content:
-    rows = dict(label_queue(desk.spam_filter))
-    lines = _lines(desk, dict(islice(rows.items(), _ROWS_A_PAGE)))
+def queue_page(backend: Backend, _: web.Request) -> Content:
+    rows = dict(label_queue(backend.spam_filter))
+    lines = _lines(backend, dict(islice(rows.items(), _ROWS_A_PAGE)))
     return "uncertain.html", {"lines": lines, "waiting": list(rows)}
 
 
-def _lines(desk: Desk, rows: Mapping[int, DecisionRow]) -> list[_Line]:
-    labels = desk.site_labels([row.id for row in rows.values()])
+def _lines(backend: Backend, rows: Mapping[int, DecisionRow]) -> list[_Line]:
+    labels = backend.site_labels([row.id for row in rows.values()])
     excerpts = {
         number: " ".join((view.text or view.alternative)[: 2 * _EXCERPT].split())[:_EXCERPT]
-        for number, (view, _) in desk.store.decisions.samples(rows).items()
+        for number, (view, _) in backend.store.decisions.samples(rows).items()
     }
     return [_Line(n, row, labels.get(row.id), excerpts.get(n, "")) for n, row in rows.items()]

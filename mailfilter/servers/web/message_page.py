@@ -2,8 +2,8 @@
 
 from aiohttp import web
 
+from mailfilter.servers.web.backend import Backend, number_in
 from mailfilter.servers.web.colouring import coloured
-from mailfilter.servers.web.desk import Desk, number_in
 from mailfilter.servers.web.rendering import Content, own_path
 from mailfilter.service.review.explanation import decisions_for, explain_decision, explain_now
 from mailfilter.service.review.fates import fate_of
@@ -13,12 +13,12 @@ from mailfilter.service.scanning.annotators import find
 _CLUES = 30
 
 
-def message_page(desk: Desk, request: web.Request) -> Content:
+def message_page(backend: Backend, request: web.Request) -> Content:
     """Of the decision with the number `decision`, or the one that `user` got, or the last one."""
-    spam_filter, user = desk.spam_filter, desk.user(request.query.get("user", ""))
-    message = desk.recall(request.match_info["id"], user)
+    spam_filter, user = backend.spam_filter, backend.user(request.query.get("user", ""))
+    message = backend.recall(request.match_info["id"], user)
     key = message.id
-    rows = desk.store.decisions.on_message(key)
+    rows = backend.store.decisions.on_message(key)
     if (number := number_in(request.query, "decision")) not in rows:
         number = next(iter(decisions_for(spam_filter, key, user)), 0)
     if row := rows.get(number):
@@ -40,8 +40,8 @@ def message_page(desk: Desk, request: web.Request) -> Content:
         "own_label": user and spam_filter.label_of(key, user),
         "mail": coloured(message.view, explanation.clues),
         "clues": [c for c in explanation.clues if any(map(str.isalnum, c.text))][:_CLUES],
-        "categories": list(desk.categories.of(message, names, user)) if names else [],
-        "fields": find(desk.scanner.pipeline.annotators, message.view, user).fields,
+        "categories": list(backend.categories.of(message, names, user)) if names else [],
+        "fields": find(backend.scanner.pipeline.annotators, message.view, user).fields,
         "results": results,
         "is_in_queue": is_in_queue,
         "next": next(to_label, None),

@@ -4,7 +4,7 @@ from aiohttp import web
 
 from mailfilter.errors import InputError
 from mailfilter.models.spam.labels import GIVEN, INFERRED
-from mailfilter.servers.web.desk import Desk
+from mailfilter.servers.web.backend import Backend
 from mailfilter.servers.web.rendering import Content, form_of, redirect
 from mailfilter.service.review.teachers import teachers
 from mailfilter.store.catalog import Kind
@@ -14,9 +14,9 @@ _USERS_SHOWN = 50
 _KINDS: tuple[Kind, ...] = ("category", "extraction")
 
 
-def model_page(desk: Desk, _: web.Request) -> Content:
-    store, days = desk.store, desk.store.review.history()
-    sources, users = teachers(desk.spam_filter)
+def model_page(backend: Backend, _: web.Request) -> Content:
+    store, days = backend.store, backend.store.review.history()
+    sources, users = teachers(backend.spam_filter)
     return "model.html", {
         "since": days[0].date,
         "days": days[-_DAYS_SHOWN:],
@@ -24,20 +24,20 @@ def model_page(desk: Desk, _: web.Request) -> Content:
         "sources": {source[:2]: source for source in sources},
         "users": users[:_USERS_SHOWN],
         "more_users": len(users[_USERS_SHOWN:]),
-        "state": desk.spam_filter.status(),
-        "settings": desk.spam_filter.settings,
+        "state": backend.spam_filter.status(),
+        "settings": backend.spam_filter.settings,
         "database": store.database.name,
         "others": [(kind, each) for kind in _KINDS for each in store.catalog.entries(kind)],
     }
 
 
-async def take_back(desk: Desk, request: web.Request) -> web.Response:
+async def take_back(backend: Backend, request: web.Request) -> web.Response:
     """The labels that a `user` gave, or all that were inferred from an `origin`."""
-    form, forget_all = await form_of(request), desk.spam_filter.forget_all
+    form, forget_all = await form_of(request), backend.spam_filter.forget_all
     if user := form.get("user"):
-        await desk.write(lambda: forget_all(user, origins=GIVEN))
+        await backend.write(lambda: forget_all(user, origins=GIVEN))
     elif (origin := form.get("origin")) in INFERRED:
-        await desk.write(lambda: forget_all(None, origins=[str(origin)]))
+        await backend.write(lambda: forget_all(None, origins=[str(origin)]))
     else:
         raise InputError("name a user, or a kind of inferred label")
     return redirect("/model#teachers")

@@ -5,7 +5,7 @@ from functools import partial
 
 from aiohttp import web
 
-from mailfilter.servers.web.desk import Desk
+from mailfilter.servers.web.backend import Backend
 from mailfilter.servers.web.labelling import receipt_for, take_label
 from mailfilter.servers.web.lists import decisions_page, queue_page
 from mailfilter.servers.web.message_page import message_page
@@ -14,17 +14,17 @@ from mailfilter.servers.web.notices import notices
 from mailfilter.servers.web.rendering import Content, page
 
 
-def page_routes(desk: Desk) -> list[web.RouteDef]:
-    def showing(path: str, gather: Callable[[Desk, web.Request], Content]) -> web.RouteDef:
+def page_routes(backend: Backend) -> list[web.RouteDef]:
+    def showing(path: str, gather: Callable[[Backend, web.Request], Content]) -> web.RouteDef:
         async def show(request: web.Request) -> web.Response:
-            warnings = await notices(desk.scanner.metrics)
+            warnings = await notices(backend.scanner.metrics)
 
             def render() -> web.Response:
-                template, values = gather(desk, request)
-                done = receipt_for(desk, request)
+                template, values = gather(backend, request)
+                done = receipt_for(backend, request)
                 return page(request, template, notices=warnings, done=done, **values)
 
-            return await desk.read(render)
+            return await backend.read(render)
 
         return web.get(path, show)
 
@@ -33,6 +33,6 @@ def page_routes(desk: Desk) -> list[web.RouteDef]:
         showing("/uncertain", queue_page),
         showing("/model", model_page),
         showing("/messages/{id:[0-9a-f]+}", message_page),
-        web.post("/messages/{id:[0-9a-f]+}/feedback", partial(take_label, desk)),
-        web.post("/model/take-back", partial(take_back, desk)),
+        web.post("/messages/{id:[0-9a-f]+}/feedback", partial(take_label, backend)),
+        web.post("/model/take-back", partial(take_back, backend)),
     ]

@@ -20,7 +20,7 @@ class Policy(NamedTuple):
     strict: frozenset[str] = frozenset()  # the methods for which a subdomain will not do
 
 
-class Outcome(NamedTuple):
+class CheckResult(NamedTuple):
     method: str  # spf or dkim
     result: str
     domain: str
@@ -39,7 +39,9 @@ async def find_policy(lookups: Lookups, domain: str) -> Policy:
     return Policy("none")
 
 
-def judge_alignment(domain: str, policy: Policy, outcomes: Iterable[Outcome]) -> tuple[str, bool]:
+def judge_alignment(
+    domain: str, policy: Policy, outcomes: Iterable[CheckResult]
+) -> tuple[str, bool]:
     """The DMARC result, and whether the author is proven, which needs no published policy."""
     aligned = {
         result

@@ -16,7 +16,7 @@ from mailfilter.service.networks import Address, address_of
 from mailfilter.service.scanning.decision import Envelope
 from mailfilter.service.scanning.metrics import Metrics
 from mailfilter.service.senders.dkim_check import Signature, check_dkim
-from mailfilter.service.senders.dmarc import Outcome, find_policy, judge_alignment
+from mailfilter.service.senders.dmarc import CheckResult, find_policy, judge_alignment
 from mailfilter.service.senders.lists import NEVER_LISTED, BrokenList, listings
 from mailfilter.service.senders.names import domain_name, domain_of
 from mailfilter.service.senders.resolver import Lookups, Resolver
@@ -82,7 +82,7 @@ class Verifier:
         )
         # A key that could not be fetched might have held.
         binding = [s for s in signatures if s.covers_body or s.result == "temperror"]
-        outcomes = [spf, *(Outcome("dkim", s.result, s.domain) for s in binding)]
+        outcomes = [spf, *(CheckResult("dkim", s.result, s.domain) for s in binding)]
         dmarc, is_proven = judge_alignment(author_domain, policy, outcomes)
         if not author_domain:
             dmarc = "permerror"
@@ -139,16 +139,16 @@ class Verifier:
             _log.warning("ignoring the DNS list %s: %s", zone, why)
 
 
-async def _spf_outcome(lookups: Lookups, client: Address, envelope: Envelope) -> Outcome:
+async def _spf_outcome(lookups: Lookups, client: Address, envelope: Envelope) -> CheckResult:
     """For a bounce, which has no sender, the client's hello stands in."""
     hello = domain_name(envelope.hello or "")
     domain = domain_of(envelope.sender) if envelope.sender else hello
     if not domain:
-        return Outcome("spf", "none", "")
+        return CheckResult("spf", "none", "")
     # pyspf splits at the first @, and must check the very domain that we align.
     local = envelope.sender.rpartition("@")[0].replace("@", "_")
     result = await check_spf(lookups, str(client), f"{local}@{domain}", hello or "unknown")
-    return Outcome("spf", result, domain)
+    return CheckResult("spf", result, domain)
 
 
 async def _reverse_name(lookups: Lookups, client: Address) -> tuple[str, str]:

@@ -18,26 +18,26 @@ _CHUNK_MESSAGES = 64
 _CHUNK_BYTES = 640 << 10
 
 
-class Pace(NamedTuple):
-    alone: int  # chunks before workers start, which costs a few hundred messages' worth of CPU
+class WorkerPlan(NamedTuple):
+    start_after: int  # chunks, since starting workers costs a few hundred messages' worth of CPU
     ahead: int  # chunks that each worker is given
 
-    def given(self, size: int) -> "Pace":
+    def given(self, size: int) -> "WorkerPlan":
         """Input that is known to hold enough bytes need not prove it."""
-        return self._replace(alone=1) if size > self.alone * _CHUNK_BYTES else self
+        return self._replace(start_after=1) if size > self.start_after * _CHUNK_BYTES else self
 
 
 # So many are scored in less time than Python took to start, and workers would gain little.
-SCORING = Pace(alone=50, ahead=8)
+SCORING = WorkerPlan(start_after=50, ahead=8)
 # Workers need enough to go on with while the parent commits.
-LEARNING = Pace(alone=8, ahead=48)
+LEARNING = WorkerPlan(start_after=8, ahead=48)
 
 
 def work_through(
     job: Callable[[list[Raw]], _Result],
     mail: Iterable[tuple[_Tag, Raw]],
     processes: int,
-    pace: Pace,
+    plan: WorkerPlan,
 ) -> Iterator[tuple[list[_Tag], _Result]]:
     """The tags of each chunk's messages with the job's result for that chunk, in order."""
     tags: deque[list[_Tag]] = deque()
@@ -47,14 +47,17 @@ def work_through(
             tags.append([tag for tag, _ in chunk])
             yield [raw for _, raw in chunk]
 
-    for result in _results(job, untagged(), processes, pace):
+    for result in _results(job, untagged(), processes, plan):
         yield tags.popleft(), result
 
 
 def _results(
-    job: Callable[[list[Raw]], _Result], chunks: Iterator[list[Raw]], processes: int, pace: Pace
+    job: Callable[[list[Raw]], _Result],
+    chunks: Iterator[list[Raw]],
+    processes: int,
+    plan: WorkerPlan,
 ) -> Iterator[_Result]:
-    yield from map(job, islice(chunks, pace.alone))
+    yield from map(job, islice(chunks, plan.start_after))
     if following := next(chunks, None):
         # A message that stays on disk cannot be sent to a worker, so its chunk is done here.
         tasks = (
@@ -62,7 +65,7 @@ def _results(
             for chunk in chain([following], chunks)
         )
         with in_parallel(
-            lambda task: task[1] or job(task[0]), tasks, processes, pace.ahead
+            lambda task: task[1] or job(task[0]), tasks, processes, plan.ahead
         ) as results:
             yield from results
 

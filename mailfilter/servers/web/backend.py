@@ -27,7 +27,7 @@ _Result = TypeVar("_Result")
 _VERDICTS = ("spam", "ham", "unsure")
 
 
-class Desk:
+class Backend:
     """Its plain methods block: call them inside `read` or `write`."""
 
     def __init__(self, scanner: Scanner) -> None:
