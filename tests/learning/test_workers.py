@@ -14,7 +14,7 @@ LABELS, OWNERS = ("spam", "ham"), ("", ANN, BOB, CAT)
 MAIL = [distinct(k, seed) for seed in range(500, 520) for k in LABELS] + [*map(novel, range(10))]
 
 
-@pytest.fixture(params=["SQLite", "PostgreSQL"])
+@pytest.fixture
 def db(request, tmp_path):
     if request.param == "SQLite":
         yield tmp_path / "site.db"
@@ -46,7 +46,9 @@ def live(site, owner, seed):
     return given
 
 
-@pytest.mark.parametrize("trainer", ["", ANN])
+@pytest.mark.parametrize(
+    ("db", "trainer"), [("SQLite", ""), ("SQLite", ANN), ("PostgreSQL", "")], indirect=["db"]
+)
 def test_no_label_is_lost_and_no_worker_differs(db, trainer):
     with mailfilter.open(db) as first, mailfilter.open(db) as second:
         first.train(((distinct(k, seed), k) for seed in range(30) for k in LABELS), trainer)

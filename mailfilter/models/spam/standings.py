@@ -46,8 +46,7 @@ class Standings:
         """All do while nobody gets verdicts; then the teacher, unless several gainsay her."""
         if self.is_confirmed:
             return False
-        doubt = -self._tuning.confirmations / 2
-        doubters = sum(standing.foreseen < doubt for standing in self.users.values())
+        doubters = sum(standing.foreseen < -1 for standing in self.users.values())
         return not is_mature or user == self.teacher or doubters >= self._tuning.agreeing_users
 
     def has_labels(self, user: str) -> bool:
