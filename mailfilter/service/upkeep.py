@@ -30,7 +30,6 @@ def erase_user(spam_filter: SpamFilter, user: str, progress: Progress = iter) ->
     store = spam_filter.store
     FeedbackSpool(spam_filter.settings).erase_user(user)
     decisions = store.decisions.erase_user(user, lambda name: user_of(name, spam_filter.settings))
-    store.journal.remove_inferred_without_decision()  # such as on mail to her and others
     labels = spam_filter.forget_all(user, progress=progress)
     store.correspondents.erase(user)
     rules = store.rules.erase(user)

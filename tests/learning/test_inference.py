@@ -93,6 +93,15 @@ def test_their_text_goes_with_the_decisions_and_with_an_erased_recipient(site, t
     assert site.status()["labels"] == {"spam": 100, "ham": 100}
 
 
+def test_erasing_a_recipient_who_gave_no_label_undoes_what_her_mail_taught(site, tmp_path):
+    before = site.classify(probe := message("spam", 999))
+    scan_both_classes(site, recipients=[ANN, BOB])
+    site.settle(time.time())
+    assert site.classify(probe) != before
+    run_json("--db", tmp_path / "site.db", "feedback", "forget", "--user", BOB)
+    assert site.classify(probe) == before
+
+
 def test_mail_that_a_user_answers_is_ham(site):
     site.scan(raw := novel(1), [ANN])
     before = site.classify(near_copy(raw), BOB).score

@@ -242,10 +242,13 @@ class SpamFilter:
 
         def remove() -> bool:
             nonlocal removed
-            removed = self.store.journal.remove_all(user, since, origins)
+            journal = self.store.journal
+            # Erasing a user's decisions leaves these, such as on mail to her and others.
+            orphans = journal.remove_inferred_without_decision() if user and not since else 0
+            removed = journal.remove_all(user, since, origins)
             # The model may hold a trace of a user whose labels have all expired.
             is_known = not since and user in self.repository.draft().model.standings.users
-            return bool(removed or is_known)
+            return bool(removed or orphans or is_known)
 
         self.repository.rebuild(None, progress, after=remove)
         return removed
