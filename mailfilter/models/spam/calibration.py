@@ -118,7 +118,7 @@ class Calibration:
     def _prior(self, gap: float) -> Array:
         tuning = self._tuning
         middle = min(max(gap, tuning.lowest_middle), tuning.highest_middle)
-        return tuning.prior_slope * np.array([1, -middle])
+        return np.array([tuning.prior_slope, -tuning.prior_slope * middle])
 
     def _chances(self) -> Array:
         """Of each sign, for a spam and for a ham. Signs come in pairs that add up to one."""
