@@ -24,7 +24,7 @@ from pathlib import Path
 
 import uvloop
 
-from benchmarks.soak_faults import Faults
+from benchmarks.soak_faults import Faults, start_settling, wait_until_settled
 from mailfilter.mail.reader import read
 from mailfilter.models.spam.labels import UNMOVED
 from mailfilter.service.feedback_spool import FeedbackSpool
@@ -103,8 +103,9 @@ class Soak:
                 await asyncio.gather(*(self.send(sender, waiting) for sender in senders))
                 self.done = True
         self.collect()
-        await asyncio.to_thread(wait_until, lambda: not self.spool.pending())
-        await self.settle_the_rest()
+        wait_until(lambda: not self.spool.pending())
+        start_settling(self.daemon)
+        wait_until_settled(self.daemon.db)
 
     async def send(self, sender: Sender, waiting) -> None:
         for number in waiting:
@@ -181,16 +182,6 @@ class Soak:
             fault = faults[turn % len(faults)]
             await fault()
             self.counts[f"Faults: {fault.__name__.replace('_', ' ')}"] += 1
-
-    async def settle_the_rest(self) -> None:
-        """Of the decisions that have been aged."""
-        unsettled = (
-            "SELECT 1 FROM decisions WHERE at < unixepoch() - 43200 AND at * 1e6 >"
-            " coalesce((SELECT value FROM counters WHERE name = 'settled until'), 0)"
-        )
-        await self.faults.let_a_day_pass()
-        with self.faults.database() as database:
-            wait_until(lambda: not database.execute(unsettled).fetchone(), 600)
 
     def milter_of(self, worker: int) -> Mta:
         """The other workers are held still while it connects."""

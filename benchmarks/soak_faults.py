@@ -7,10 +7,11 @@ import signal
 import sqlite3
 import time
 from contextlib import closing, suppress
+from pathlib import Path
 
 from mailfilter.service.spam.settling import SETTLE_SECONDS
 from tests.support.command import run_process
-from tests.support.daemon import Daemon
+from tests.support.daemon import Daemon, wait_until
 from tests.support.dns import Relay
 from tests.support.sink import Sink
 
@@ -41,7 +42,7 @@ class Faults:
         self.sink.start()
 
     async def lock_the_database(self) -> None:
-        with self.database() as rival:
+        with _opened(self.daemon.db) as rival:
             await asyncio.to_thread(rival.execute, "BEGIN IMMEDIATE")
             await asyncio.sleep(self.seconds)
 
@@ -60,15 +61,33 @@ class Faults:
         self.dns.delay = usual
 
     async def let_a_day_pass(self) -> None:
-        """For the decisions so far. A reload has the workers settle them now, not in minutes."""
-        ageing = f"UPDATE decisions SET at = at - {SETTLE_SECONDS} WHERE at > ?"
-        with self.database() as database:
-            await asyncio.to_thread(database.execute, ageing, [time.time() - SETTLE_SECONDS])
-        self.daemon.process.send_signal(signal.SIGHUP)
+        await asyncio.to_thread(start_settling, self.daemon)
 
     async def retrain(self) -> None:
         await asyncio.to_thread(run_process, "--db", self.daemon.db, "retrain")
 
-    def database(self) -> closing[sqlite3.Connection]:
-        options = {"isolation_level": None, "check_same_thread": False}
-        return closing(sqlite3.connect(self.daemon.db, 60, **options))
+
+def start_settling(daemon: Daemon) -> None:
+    """Make today's decisions a day older. A reload has the workers look now, not in minutes."""
+    age_decisions(daemon.db)
+    daemon.process.send_signal(signal.SIGHUP)
+
+
+def age_decisions(db: Path) -> None:
+    ageing = f"UPDATE decisions SET at = at - {SETTLE_SECONDS} WHERE at > ?"
+    with _opened(db) as database:
+        database.execute(ageing, [time.time() - SETTLE_SECONDS / 2])
+
+
+def wait_until_settled(db: Path) -> None:
+    unsettled = (
+        "SELECT 1 FROM decisions WHERE at < ? AND at >"
+        " coalesce((SELECT value FROM counters WHERE name = 'settled until'), 0) / 1e6"
+    )
+    day_ago = time.time() - SETTLE_SECONDS
+    with _opened(db) as database:
+        wait_until(lambda: not database.execute(unsettled, [day_ago]).fetchone(), 600)
+
+
+def _opened(db: Path) -> closing[sqlite3.Connection]:
+    return closing(sqlite3.connect(db, 60, isolation_level=None, check_same_thread=False))

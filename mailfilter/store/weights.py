@@ -22,6 +22,10 @@ class Weights:
         """Grows with every change to the model; 0 before the first."""
         return self._database.watch("SELECT max(seq) FROM model_pieces")[0][0] or 0
 
+    def oldest_version(self) -> int:
+        """Where the snapshot starts."""
+        return self._database.query("SELECT min(seq) FROM model_pieces")[0][0] or 0
+
     def first_part(self) -> bytes | None:
         rows = self._database.query("SELECT data FROM model_pieces ORDER BY seq LIMIT 1")
         return rows[0][0] if rows else None

@@ -38,6 +38,12 @@ def outdated_recipe(first_part: bytes) -> Recipe | None:
     return Recipe(facts["learner"], facts["features"]) if facts["version"] < VERSION else None
 
 
+def is_successor(first_part: bytes | None, model: SiteModel) -> bool:
+    """Whether it starts a model that was built afresh, and that this program can use."""
+    facts = unpack(first_part)[0] if first_part else {}
+    return facts.get("version") == VERSION and facts["lineage"] != model.lineage
+
+
 def restore(model: SiteModel | None, part: bytes, tuning: Tuning) -> SiteModel:
     """Change a model by one part. The first part of another model gives a new object.
 

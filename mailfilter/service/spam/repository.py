@@ -8,6 +8,7 @@ import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 
+from mailfilter.arrays import unpack
 from mailfilter.errors import StoreError
 from mailfilter.models.spam import deltas, snapshots
 from mailfilter.models.spam.labels import CORRECTION
@@ -25,7 +26,7 @@ _UNKNOWN = -1
 _MOST_DELTAS = 2000
 _SNAPSHOT_TO_DELTAS = 3  # in bytes
 _MOST_REMEMBERED = 10_000  # labels of one user
-_MOST_IN_MEMORY = 30_000  # labels of all users
+_MOST_IN_MEMORY = 100_000  # labels of all users
 # Mixing takes a rebuild, which must not come with every label.
 _FEWEST_TO_MIX, _GROWTH_TO_MIX = 10, 16
 
@@ -199,7 +200,18 @@ class Repository:
             return self._load()
         return self._model
 
+    def _drop_if_rebuilt(self) -> None:
+        """So that two models are never in memory; but only for a successor that can be read."""
+        weights = self._store.weights
+        if not self._model or weights.oldest_version() <= self._version:
+            return
+        if snapshots.is_successor(weights.first_part(), self._model):
+            for _, is_delta, data in weights.parts_after(self._version):
+                (deltas.decode if is_delta else unpack)(data)
+            self._model = None
+
     def _load(self) -> SiteModel:
+        self._drop_if_rebuilt()
         model, version, snapshot_bytes = self._model, self._version, 0
         for version, is_delta, data in self._store.weights.parts_after(self._version):
             if is_delta and model:
