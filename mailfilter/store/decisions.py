@@ -205,13 +205,13 @@ class Decisions:
         )
 
 
-def in_any_block(database: Database) -> str:
-    """A condition that all decisions meet, without which the index of ids cannot be used."""
+def in_any_block(database: Database, size: int = _BLOCK) -> str:
+    """A condition that all decisions meet, without which an index of ids cannot be used."""
     ((first, last),) = database.query(
         "SELECT (SELECT min(seq) FROM decisions), (SELECT max(seq) FROM decisions)"
     )
-    blocks = range((first or 0) // _BLOCK, (last or 0) // _BLOCK + 2)
-    return f"seq / {_BLOCK} IN ({', '.join(map(str, blocks))})"
+    blocks = range((first or 0) // size, (last or 0) // size + 2)
+    return f"seq / {size} IN ({', '.join(map(str, blocks))})"
 
 
 def _made_for(owner: str | None) -> tuple[str, ...]:

@@ -167,6 +167,10 @@ MIGRATIONS: dict[str, tuple[Statement, ...]] = {
         # It reads whole rows, so it must follow the last step that adds a column to them.
         lambda database: Decisions(database).index_afresh(),
     ),
+    # Small blocks, which cost a batch of scans three pages, and a user's reply a look in each.
+    "0008_message_ids": (
+        "CREATE INDEX decision_keys_by_message ON decision_keys ((seq / 1024), message_id_hash)",
+    ),
 }
 
 

@@ -5,9 +5,10 @@ from typing import Any
 
 from mailfilter.store.database import Database
 from mailfilter.store.decision_search import message_id_hash
-from mailfilter.store.decisions import DecisionRow, Decisions
+from mailfilter.store.decisions import DecisionRow, Decisions, in_any_block
 
 _MOST_COPIES = 200
+_BLOCK = 1024  # as in the index decision_keys_by_message
 
 
 class ScannedMail:
@@ -33,9 +34,9 @@ class ScannedMail:
         )
 
     def with_message_id(self, message_id: str) -> dict[int, DecisionRow]:
-        """It reads all search keys: an index would cost every scan more than it saves here."""
         return self._rows(
-            "SELECT seq FROM decision_keys WHERE message_id_hash = ? ORDER BY seq LIMIT ?",
+            f"SELECT seq FROM decision_keys WHERE {in_any_block(self._database, _BLOCK)}"
+            " AND message_id_hash = ? ORDER BY seq LIMIT ?",
             [message_id_hash(message_id), _MOST_COPIES],
         )
 

@@ -5,6 +5,8 @@ from mailfilter.mail.sample import Sample
 from mailfilter.mail.view import View
 from mailfilter.models.spam.labels import Effect
 from mailfilter.service.spam import repository
+from mailfilter.service.spam.spamfilter import SpamFilter
+from mailfilter.settings.loading import load_settings
 from mailfilter.store.journal import BULK, CORRECTION, Entry
 from mailfilter.store.records import stored_sample
 from tests.support.mails import message
@@ -40,6 +42,19 @@ def test_the_larger_classs_oldest_bulk_labels_expire_first_and_corrections_last(
     )
     assert store.journal.expire(keep) == 6 - keep == sum(store.journal.expired().values())
     assert [each.id for each in store.journal.entries()] == left.split()
+
+
+def test_a_reader_gives_up_its_model_only_for_a_rebuilt_one_that_is_sound(location, store):
+    probe = message("spam", 999)
+    with mailfilter.open(location) as reader:
+        reader.train((message(k, seed), k) for seed in range(30) for k in ("spam", "ham"))
+        before, other = reader.classify(probe), SpamFilter(store, load_settings(db=location))
+        other.forget_all(None)
+        ruin = "UPDATE model_pieces SET data = ? WHERE seq = ?"
+        store.database.execute(ruin, [b"PK", store.weights.version()])
+        assert reader.classify(probe) == before and before.verdict == "spam"
+        other.retrain()
+        assert reader.classify(probe).verdict == "unsure"
 
 
 def test_a_reader_follows_deltas_and_the_snapshots_that_replace_them(location, store, monkeypatch):
