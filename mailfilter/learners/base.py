@@ -8,6 +8,7 @@ import numpy as np
 
 from mailfilter.arrays import Array, Floats, Indices
 from mailfilter.jit import jit, jit_reordered
+from mailfilter.processor import prefetch
 
 
 class Vector(NamedTuple):
@@ -90,6 +91,8 @@ def _dot_each(weights: Floats, slots: Indices, values: Floats, bounds: Indices) 
     products = np.empty(len(bounds))
     for number in range(len(bounds)):
         start, end = bounds[number, 0], bounds[number, -1]
+        for slot in slots[start:end]:
+            prefetch(weights, slot)
         products[number] = dot(weights, slots[start:end], values[start:end])
     return products
 

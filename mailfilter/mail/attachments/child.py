@@ -5,6 +5,7 @@ The answer to a file is READY, its findings, and DONE with any fault. Nothing is
 parser that a file has taken over cannot take over the parent too.
 """
 
+import gc
 import importlib
 import json
 import resource
@@ -22,6 +23,7 @@ def framed(word: str, detail: str = "", content: bytes = b"") -> bytes:
 
 
 def main() -> None:
+    gc.set_threshold(50_000)  # or collecting would take a tenth of the time of the imports
     for limit, most in (
         (resource.RLIMIT_AS, MAX_MEMORY),
         (resource.RLIMIT_FSIZE, 0),

@@ -9,6 +9,7 @@ from mailfilter.jit import jit_lean
 from mailfilter.mail.parsing.charsets import ESCAPE, decode_header
 from mailfilter.mail.parsing.decoding import decode_words
 from mailfilter.mail.parsing.names import extend, is_in, key_set, keys, name_key
+from mailfilter.mail.parsing.scratch import scratch
 from mailfilter.mail.parsing.searching import copy, find, next_between
 
 # What a reader sees, and what says most about the sender. Only the first of each is kept.
@@ -56,7 +57,6 @@ _LF, _SPACE, _COLON, _DASH, _SEMICOLON = b"\n :-;"
 
 _LINE_ROOM = _MAX_NAME + _ENCODED_LENGTH + 4
 _FOLLOWING_START = len(_LEADING_KEYS) * _LINE_ROOM
-_OUT_SIZE = _FOLLOWING_START + _MAX_FOLLOWING + (_MAX_RECEIVED + 1) * _LINE_ROOM
 
 _BRACKETED = (
     r"[\[{*]++ ?(?i:(?:possible |probable |likely )?(?:spam|junk))\b[^\]}*\n]{0,12}[\]}*]++"
@@ -64,13 +64,13 @@ _BRACKETED = (
 _SUBJECT_TAG = re.compile(f"subject: ((?:{_BRACKETED}:? ?|SPAM: )+)")
 
 
-def header_view(lines: Bytes, body_codec: str = "utf-8") -> str:
+def header_view(lines: bytes, body_codec: str = "utf-8") -> str:
     """From the lines of a `Block`."""
-    out, received = np.empty(_OUT_SIZE, np.uint8), np.empty((_MAX_RECEIVED, 3), np.int64)
-    length, is_encoded = _choose(lines, out, received)
-    text = str(out.data[:length], "utf-8", "replace")
+    length, is_encoded = _choose(lines, scratch.array, np.empty((_MAX_RECEIVED, 3), np.int64))
+    chosen = scratch.written[:length].tobytes()
+    text = chosen.decode("utf-8", "replace")
     if "\ufffd" in text or "\x1b" in text:
-        text = "\n".join([_as_text(raw, body_codec) for raw in out[:length].tobytes().split(b"\n")])
+        text = "\n".join([_as_text(raw, body_codec) for raw in chosen.split(b"\n")])
     if is_encoded:
         text = "\n".join([_decoded(line) if "=?" in line else line for line in text.split("\n")])
     tag = _SUBJECT_TAG.match(text, max(text.find("subject: "), 0))
@@ -91,7 +91,7 @@ def _decoded(line: str) -> str:
 
 
 @jit_lean
-def _write(lines: Bytes, span: tuple[int, int, int], length: int, out: Bytes, cursor: int) -> int:
+def _write(lines: bytes, span: tuple[int, int, int], length: int, out: Bytes, cursor: int) -> int:
     """Copy a line (start, value, end), with runs of spaces made one and the value cut."""
     start, at, end = span
     space = next_between(lines, start, len(lines), _SPACE, _SPACE)
@@ -112,7 +112,7 @@ def _write(lines: Bytes, span: tuple[int, int, int], length: int, out: Bytes, cu
 
 
 @jit_lean
-def _signer(lines: Bytes, value: int, end: int) -> tuple[int, int]:
+def _signer(lines: bytes, value: int, end: int) -> tuple[int, int]:
     """The span of a signature's d= tag."""
     start = value
     for at in range(value, end + 1):
@@ -126,7 +126,7 @@ def _signer(lines: Bytes, value: int, end: int) -> tuple[int, int]:
 
 
 @jit_lean
-def _undated(lines: Bytes, value: int, end: int) -> int:
+def _undated(lines: bytes, value: int, end: int) -> int:
     """Where a Received line ends without its id and time, which say nothing about later mail."""
     found = find(lines, _QUEUE_ID, value, end)
     if found >= 0:
@@ -138,7 +138,7 @@ def _undated(lines: Bytes, value: int, end: int) -> int:
 
 
 @jit_lean
-def _choose(lines: Bytes, out: Bytes, received: Array) -> tuple[int, bool]:
+def _choose(lines: bytes, out: Bytes, received: Array) -> tuple[int, bool]:
     """Write the view; its length, and whether it may hold an encoded word.
 
     `received` is room for the spans of the last such lines.

@@ -11,6 +11,7 @@ import numpy as np
 from mailfilter.arrays import Bytes
 from mailfilter.jit import inlined, jit
 from mailfilter.mail.parsing.names import extend, keys, name_key
+from mailfilter.mail.parsing.scratch import SIZE, scratch
 from mailfilter.mail.parsing.searching import copy, next_between
 from mailfilter.mail.stamp import Raw, has_from_line
 
@@ -20,7 +21,7 @@ MAX_FIELD_BYTES = 128 << 10
 
 class Block(NamedTuple):
     body: int  # where the body starts
-    lines: Bytes  # "name: value" and a line feed for each field: unfolded, names in lower case
+    lines: bytes  # "name: value" and a line feed for each field: unfolded, names in lower case
     # The first value of each field that reading or identifying a message depends on. They are
     # not decoded: each character stands for one byte.
     content_type: str
@@ -48,6 +49,7 @@ _MAX_NAME = 998
 _MOST_WRITTEN = MAX_BLOCK_BYTES + (2 * (len(_VITAL) + _REPEATABLE) + 2) * (
     MAX_FIELD_BYTES + _MAX_NAME
 )
+assert _MOST_WRITTEN <= SIZE
 _TAB, _LF, _CR, _ESCAPE, _SPACE, _COLON = b"\t\n\r\x1b :"
 
 
@@ -69,15 +71,15 @@ def read_block(raw: Raw, start: int, end: int) -> Block:
 
     The body starts at the first line that is no header, as it does for an MTA.
     """
-    out = np.empty(min(3 * (end - start) + _MAX_NAME, _MOST_WRITTEN), np.uint8)
-    body, lines_end, vital_end = _unfold(np.frombuffer(raw, np.uint8), start, end, out)
-    vital = str(out.data[lines_end:vital_end], "latin-1").split("\n")
-    return Block(body, out[:lines_end].copy(), *vital)
+    body, lines_end, vital_end = _unfold(np.frombuffer(raw, np.uint8), start, end, scratch.array)
+    written = scratch.written
+    vital = str(written[lines_end:vital_end], "latin-1").split("\n")
+    return Block._make([body, written[:lines_end].tobytes(), *vital])
 
 
 def raw_fields(raw: Raw) -> list[tuple[str, str]]:
     """A message's headers in order, verdicts included: lower-case names, undecoded values."""
-    lines = str(read_block(raw, message_start(raw), len(raw)).lines.data, "utf-8", "replace")
+    lines = read_block(raw, message_start(raw), len(raw)).lines.decode(errors="replace")
     return [(name, value) for name, _, value in (f.partition(": ") for f in lines.split("\n")[:-1])]
 
 

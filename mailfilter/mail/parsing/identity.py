@@ -14,10 +14,11 @@ from itertools import product
 import numpy as np
 
 from mailfilter.arrays import Bytes
-from mailfilter.jit import jit
+from mailfilter.jit import jit_lean
 from mailfilter.mail.parsing.headers import Block
 from mailfilter.mail.parsing.implied import is_declared_as_implied, is_utf8
 from mailfilter.mail.parsing.parts import Part
+from mailfilter.mail.parsing.scratch import scratch
 from mailfilter.mail.stamp import release
 from mailfilter.mail.view import View
 
@@ -39,7 +40,8 @@ def identify(message: Part) -> tuple[str, str]:
     content, size = _content_hash(message)
     former_half = first_half = content.hexdigest()[:_HALF]
     shown = header.subject + header.author
-    if not (is_declared_as_implied(message, size) and is_utf8(shown.encode("latin-1"))):
+    is_plain = shown.isascii() or is_utf8(shown.encode("latin-1"))
+    if not (is_plain and is_declared_as_implied(message, size)):
         content.update(b"\0" + _declaration(message) + shown.replace(" ", "").encode())
         first_half = content.hexdigest()[:_HALF]
     second_half = _hashed(header.author, header.to, header.date, header.message_id)
@@ -64,14 +66,13 @@ def is_same_message(view: View, stored: View) -> bool:
 
 def _content_hash(message: Part) -> tuple["hashlib._Hash", int]:
     """And how many bytes of the body count."""
-    raw, size = np.frombuffer(message.raw, np.uint8), 0
+    raw, size = message.raw, 0
     content = hashlib.sha256(_squeezed(message.header.subject) + b"\n")
-    kept = np.empty(min(message.size, _CHUNK), np.uint8)
     for start in range(message.header.body, message.end, _CHUNK):
-        count = _significant(raw[start : start + _CHUNK], kept)
-        content.update(kept[:count].data)
+        count = _significant(raw[start : start + _CHUNK], scratch.array)
+        content.update(scratch.written[:count])
         size += count
-        release(message.raw)
+        release(raw)
     return content, size
 
 
@@ -106,11 +107,11 @@ def _hashed(*values: str) -> str:
 
 
 def _squeezed(value: str) -> bytes:
-    return value.encode("latin-1").decode(errors="replace").replace(" ", "").encode()
+    return value.encode("latin-1").decode("utf-8", "replace").encode().translate(None, b" ")
 
 
-@jit
-def _significant(data: Bytes, kept: Bytes) -> int:
+@jit_lean
+def _significant(data: bytes, kept: Bytes) -> int:
     count = 0
     for byte in data:
         kept[np.uint64(count)] = byte

@@ -36,7 +36,7 @@ def _root_and_files(part: Part) -> list[Part]:
     children = [child for child in part.children if not child.is_broken] or list(part.children)
     if start := part.parameters.get("start", "").strip("<>").encode("latin-1"):
         for place, child in enumerate(children):
-            found = _CONTENT_ID.search(child.header.lines.tobytes())
+            found = _CONTENT_ID.search(child.header.lines)
             if found and found[1] == start and child.richness:
                 return children[place:]
     return children
