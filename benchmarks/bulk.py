@@ -3,24 +3,28 @@
     python -m benchmarks.bulk [--rounds N]
 
 Each filter learns the even lines of spamassassin/index.shuffled, then classifies the odd lines
-and the phishing corpus. The filters take turns, and each cell shows its fastest round.
+and the phishing corpus. The filters take turns. For mailfilter the time is the CPU time of the
+whole command and its children, less that of the same command on the first ten messages. Rates are
+the medians of the rounds, and the worst round is the one with the lowest ratio.
 """
 
+import resource
+import subprocess
+import sys
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
+from statistics import median
 
 from benchmarks import peers
-from benchmarks.frame import parser_for
-from benchmarks.timed_command import timed
+from benchmarks.frame import parser_for, print_markdown
 from tests.support.mails import message
 
 Seconds = dict[tuple[str, str], float]
 
 TRAIN, OLD, RECENT = "Train, durable", "Classify, spamassassin", "Classify, phishing"
-OLD_JSON = "Classify, spamassassin, `--json` with each message's id"
-COMMANDS = {TRAIN: ["train"], OLD_JSON: ["classify", "--json"]}
-TARGETS = {TRAIN: ("CRM114", 1.5), **dict.fromkeys((OLD, OLD_JSON, RECENT), ("bogofilter", 2))}
+TARGETS = {TRAIN: 1, OLD: 2, RECENT: 2}  # times bogofilter's rate
+FEW = 10
 PEERS = {"bogofilter": peers.Bogofilter, "CRM114": peers.Crm114}
 OURS = "mailfilter"
 
@@ -44,17 +48,29 @@ def start_up_mail(folder: Path) -> Path:
     return write_index(folder / "start-up", entries)
 
 
+def command_seconds(*arguments: object) -> float:
+    before = resource.getrusage(resource.RUSAGE_CHILDREN)
+    command = [sys.executable, "-m", "mailfilter", *map(str, arguments)]
+    subprocess.run(command, capture_output=True, check=True)
+    after = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
+
+
 def our_seconds(work: dict[str, list[peers.Message]]) -> Seconds:
     with tempfile.TemporaryDirectory() as name:
         folder, seconds = Path(name), {}
-        few = ["--index", start_up_mail(folder)]
         for task, messages in work.items():
-            command = COMMANDS.get(task, ["classify"])
-            index = ["--index", write_index(folder / "index", messages)]
-            start_up = ["--db", folder / "start-up.db", *command, *few]
-            site = ["--db", folder / "site.db", *command]
-            cost = timed([*site, *index], after=start_up)
-            seconds[task, OURS] = cost.cpu - (cost.loading if task != TRAIN else 0)
+            command = ["train"] if task == TRAIN else ["classify", "--json"]
+            few, whole = (
+                command_seconds(
+                    "--db", folder / db, *command, "--index", write_index(folder / "index", some)
+                )
+                for db, some in (
+                    ("few.db" if task == TRAIN else "site.db", messages[:FEW]),
+                    ("site.db", messages),
+                )
+            )
+            seconds[task, OURS] = (whole - few) * len(messages) / (len(messages) - FEW)
         return seconds
 
 
@@ -74,16 +90,17 @@ def main() -> None:
     args = parser.parse_args()
     old = peers.read_index(args.corpora / "spamassassin/index.shuffled")
     recent = peers.read_index(args.corpora / "phishing/index")
-    work = {TRAIN: old[0::2], OLD: old[1::2], OLD_JSON: old[1::2], RECENT: recent}
+    work = {TRAIN: old[0::2], OLD: old[1::2], RECENT: recent}
+    our_seconds(work)  # which compiles whatever has not been compiled yet
     rounds = [peer_seconds(work) | our_seconds(work) for _ in range(args.rounds)]
-    best = {cell: min(seconds[cell] for seconds in rounds) for cell in rounds[0]}
-    names = [*PEERS, OURS]
-    print(f"| Messages a CPU-second | {' | '.join(names)} | Ratio | Target |")
-    print("|---|" + "--:|" * (len(names) + 2))
-    for task, (peer, target) in TARGETS.items():
-        cells = " | ".join(f"{len(work[task]) / best[task, name]:,.0f}" for name in names)
-        ratio = best[task, peer] / best[task, OURS]
-        print(f"| {task} | {cells} | {ratio:.2f}x {peer} | {target}x |")
+    names, rows = [*PEERS, OURS], []
+    for task, target in TARGETS.items():
+        rates = [median(len(work[task]) / each[task, name] for each in rounds) for name in names]
+        ratios = [each[task, "bogofilter"] / each[task, OURS] for each in rounds]
+        times = [f"{ratio:.2f}" for ratio in (median(ratios), min(ratios))]
+        rows.append([task, *(f"{rate:,.0f}" for rate in rates), *times, str(target)])
+    columns = ["Work", *names, "Times bogofilter", "Worst round", "Target"]
+    print_markdown("Messages a CPU-second", columns, rows)
 
 
 if __name__ == "__main__":

@@ -19,7 +19,6 @@ class Cost(NamedTuple):
     cpu: float  # seconds, of all its processes
     wall: float
     peak_mib: float = 0.0  # of its main process, start-up included
-    loading: float = 0.0  # the part of `cpu` that went to loading the spam model; needs `after`
 
 
 def timed(command: Sequence[object], *, after: Sequence[object] = ()) -> Cost:
@@ -43,34 +42,17 @@ def _cpu_seconds() -> float:
     return time.process_time() + children.ru_utime + children.ru_stime
 
 
-def _time_loading(seconds: list[float]) -> None:
-    """In the timed run itself: from run to run, fresh memory varies too much in cost."""
-    from mailfilter.service.spam.repository import Repository
-
-    load = Repository._load
-
-    def timed_load(repository: Repository) -> object:
-        started = time.process_time()
-        models = load(repository)
-        seconds.append(time.process_time() - started)
-        return models
-
-    Repository._load = timed_load
-
-
 def _run(first: list[str], command: list[str]) -> Cost:
     from mailfilter.cli.main import mailfilter
 
-    loading: list[float] = []
     if first:
         mailfilter(first, standalone_mode=False)
-        _time_loading(loading)
     cpu, wall = _cpu_seconds() if first else 0.0, time.perf_counter()
     mailfilter(command, standalone_mode=False)
     sys.stdout.flush()
     # Not ru_maxrss, which starts at the size of the process that started this one.
     peak = int(Path("/proc/self/status").read_text().partition("VmHWM:")[2].split()[0]) / 1024
-    return Cost(_cpu_seconds() - cpu, time.perf_counter() - wall, peak, sum(loading))
+    return Cost(_cpu_seconds() - cpu, time.perf_counter() - wall, peak)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import io
 import itertools
 import sys
 from collections.abc import Iterator
@@ -57,6 +58,8 @@ def classify_command(
     owner = named_user(user, spam_filter.settings)
     if not sys.stdout.isatty():
         mail = with_progress(mail, "Classifying")
+        if isinstance(sys.stdout, io.TextIOWrapper):  # PYTHONUNBUFFERED would write each line alone
+            sys.stdout.reconfigure(write_through=False)
     if not spam_filter.gives_verdicts(owner):  # which is also how a mistyped --db shows
         status = spam_filter.status()
         labels = "{spam} spam and {ham} ham".format(**status["labels"])

@@ -87,7 +87,7 @@ def _excess(model: SpamModel, rests: list[View], words: SortedWords, line: float
     first, _, end = table.bounds[-1, 0].tolist()
     doubt = _DOUBT * max(1 - words.weight / _FULL_WEIGHT, 0)
     doubt += _DOUBT_OF_ONE_WORD / max(end - first, 1) + _DOUBT_OF_ONE_HAM / model.ham
-    excess = max(map(model.score, table.rows())) - line - doubt
+    excess = max(model.score_all(table)) - line - doubt
     if excess > 0 and _is_on_subject(words.joined(kept=False), rests[0].subject):
         excess -= _DOUBT_IF_ON_SUBJECT
     return excess

@@ -64,7 +64,9 @@ class SiteModel:
         """What setting good text aside adds to the score. `line` is where `content` means spam."""
         gain = gain_without_filler(self.shared, sample.view, content, line)
         # A correction moves the score of a whole message, and would never reach that of its rest.
-        said = gain and self._voices.recall(mark_of(sample, ""), self.tuning.near_copy)
+        if not (gain and self._voices):
+            return gain
+        said = self._voices.recall(mark_of(sample, ""), self.tuning.near_copy)
         return 0.0 if said and said.label.y < 0 else gain
 
     def judge(

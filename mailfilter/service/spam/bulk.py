@@ -13,9 +13,8 @@ _Tag = TypeVar("_Tag")
 _Result = TypeVar("_Result")
 
 # A chunk goes through each stage as a whole, which keeps that stage's code and tables in cache.
-# Its arrays must fit there too.
-_CHUNK_MESSAGES = 64
-_CHUNK_BYTES = 640 << 10
+_CHUNK_MESSAGES = 128
+_CHUNK_BYTES = 1280 << 10
 
 
 class WorkerPlan(NamedTuple):
@@ -27,10 +26,10 @@ class WorkerPlan(NamedTuple):
         return self._replace(start_after=1) if size > self.start_after * _CHUNK_BYTES else self
 
 
-# So many are scored in less time than Python took to start, and workers would gain little.
-SCORING = WorkerPlan(start_after=50, ahead=8)
+# So many take about as long as Python took to start, and workers would gain little.
+SCORING = WorkerPlan(start_after=30, ahead=4)
 # Workers need enough to go on with while the parent commits.
-LEARNING = WorkerPlan(start_after=8, ahead=48)
+LEARNING = SCORING._replace(ahead=24)
 
 
 def work_through(

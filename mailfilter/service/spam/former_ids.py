@@ -7,9 +7,7 @@ from mailfilter.store.store import Store
 
 def stored_id(store: Store, message: Message) -> str:
     """The id under which its labels and decisions are, or else its own."""
-    if not message.former_id or store.journal.sample(message.id):
-        return message.id
-    stored = store.journal.sample(message.former_id) or store.decisions.sample(message.former_id)
-    return (
-        message.former_id if stored and is_same_message(message.view, stored.view) else message.id
-    )
+    former = message.former_id
+    stored = former and (store.journal.sample(former) or store.decisions.sample(former))
+    is_found = stored and is_same_message(message.view, stored.view)
+    return former if is_found and not store.journal.sample(message.id) else message.id

@@ -18,13 +18,14 @@ from mailfilter.service.spam.learnable import is_mail
 from mailfilter.service.spam.relearning import Progress
 from mailfilter.service.spam.repository import Repository
 from mailfilter.store.journal import BULK, CORRECTION, GIVEN, Entry
-from mailfilter.store.records import loaded_sample, stored_sample
+from mailfilter.store.records import stored_sample
 from mailfilter.store.store import Store
 
 _BATCH_SECONDS = 3.0  # a commit may write the whole model, so it should not come much oftener
 _BATCH_LABELS = 10_000  # bounds the memory that waits for it, and how long others wait
 
-_Prepared = tuple[str, str, bytes]  # a message's id, its former id and its stored form
+# A message's id and stored form; and the message itself, if it may be stored under a former id.
+_Prepared = tuple[str, bytes, Message | None]
 
 
 class Training(NamedTuple):
@@ -60,16 +61,15 @@ def train(
     def prepare(raws: list[Raw]) -> tuple[list[_Prepared | None], FeatureTable]:
         messages = read_all(raws)
         prepared = [
-            (each.id, each.former_id, stored_sample(each.sample))
+            (each.id, stored_sample(each.sample), each if each.former_id else None)
             if is_mail(raw, each.view)
             else None
             for raw, each in zip(raws, messages, strict=True)
         ]
         return prepared, recipe.extract_all([each.view for each in messages])
 
-    def entry_for(label: str, key: str, former_id: str, stored: bytes) -> Entry:
-        if former_id:
-            key = stored_id(store, Message(key, *loaded_sample(stored), former_id))
+    def entry_for(label: str, key: str, stored: bytes, renamed: Message | None) -> Entry:
+        key = stored_id(store, renamed) if renamed else key
         return new_entry(key, user, label, BULK, time.time(), stored)
 
     mail = ((check_label(label), raw) for label, _, raw in labelled)

@@ -18,7 +18,7 @@ def warm_up(recipe: Recipe) -> None:
     lesson = Lesson("", recipe.extract(sample.view), 1)
     for y in (-1, -1, 1):  # nothing is learned from the first, while all features are equally new
         model.learn(lesson._replace(y=y))
-    model.score(lesson.features)
+    model.score_all(recipe.extract_all([sample.view]))
     sort_words(model, sample.view.text)
     Memory(1).recall(mark_of(sample, ""), 1.0)
     model.move(lesson.features, 1.0)
