@@ -11,7 +11,8 @@ set "junk_names" "
   |Lixo Eletrônico|Lixo Eletrónico|Ongewenste e-mail|Ongewenst|Skräppost|
   |Uønsket post|Søppelpost|Roskaposti|Wiadomości-śmieci|Nevyžádaná pošta|
   |Levélszemét|Önemsiz|Ανεπιθύμητα|Спам|Нежелательная почта|垃圾邮件|垃圾郵件|迷惑メール|스팸|스팸함|
-  |정크 메일|";
+  |정크 메일|
+  |Thư rác|דואר זבל|Nevyžiadaná pošta|Neželjena pošta|จดหมายขยะ|الرسائل غير المرغوب فيها|";
 set "trash_names" "
   |Trash|Bin|Deleted|Deleted Items|Deleted Messages|Papierkorb|Gelöscht|
   |Gelöschte Elemente|Gelöschte Objekte|Corbeille|Éléments supprimés|Papelera|
@@ -19,7 +20,8 @@ set "trash_names" "
   |Itens Eliminados|Prullenbak|Prullenmand|Verwijderde items|Papperskorg|Papperskorgen|
   |Borttagna objekt|Papirkurv|Slettet post|Roskakori|Kosz|Elementy usunięte|Koš|
   |Odstraněná pošta|Kuka|Çöp Kutusu|Κάδος|Корзина|Удаленные|已删除|已删除邮件|垃圾桶|ゴミ箱|ごみ箱|
-  |削除済みアイテム|휴지통|";
+  |削除済みアイテム|휴지통|
+  |Kôš|Coș de gunoi|Кошик|Кошче|Otpad|Sampah|Thùng rác|אשפה|ถังขยะ|المهملات|ट्रैश|";
 
 if environment :matches "imap.user" "*" {
   set "user" "${1}";

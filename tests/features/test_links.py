@@ -84,3 +84,19 @@ def test_nobody_else_can_pose_as_a_wrapper(address):
 def test_a_target_cannot_change_the_page():
     target = quote(f'{TARGET}"><!--', safe="")
     assert html_view(f'<a href="{SAFE_LINKS.format(target)}">here</a> now').text == "here now"
+
+
+@pytest.mark.parametrize(
+    "address",
+    [
+        f"https://chn01.safelinks.protection.partner.outlook.cn/?url={QUOTED}",
+        f"https://statics.teams.cdn.office.net/evergreen-assets/safelinks/1/a.html?url={QUOTED}",
+        "https://shared.outlook.inky.com/link?domain=example.org&t=h.e",
+        f"https://abc.r.us-east-1.awstrack.me/L0/{QUOTED}/1/0100/a=",
+        f"https://translate.google.com/translate?sl=auto&u={QUOTED}",
+        "https://www.bing.com/ck/a?!&&p=1&u=a1aHR0cHM6Ly9leGFtcGxlLm9yZy8&ntb=1",
+        f"https://www.linkedin.com/redir/redirect?url={QUOTED}",
+    ],
+)
+def test_a_redirectors_link_counts_as_its_target(address):
+    assert link_domains(html_view(f'<a href="{address}">here</a>')) == ["example.org"]

@@ -1,5 +1,6 @@
 import base64
 import gzip
+import io
 import os
 import threading
 from pathlib import Path
@@ -83,6 +84,13 @@ FILES = {
             f"</text><script><![CDATA[location='{ADDRESS}']]></script>"
         ),
     ),
+    "an SVG in Shift JIS": (
+        UNKNOWN,
+        "a.svg",
+        b'<?xml version="1.0" encoding="Shift_JIS"?>' + svg(f"<text>{LURE} {ADDRESS}</text>"),
+    ),
+    "a calendar's call": (UNKNOWN, "a", calendar(f"SUMMARY:{LURE}", f"CONFERENCE:{ADDRESS}")),
+    "a note in winmail.dat": (UNKNOWN, "a", tnef(("Note.TXT", f"{LURE} {ADDRESS}".encode()))),
     "a calendar's page": (UNKNOWN, "a", calendar(f"X-ALT-DESC;FMTTYPE=text/html:{PAGE}")),
     "a calendar's file": (UNKNOWN, "a.ics", calendar(INLINE_FILE)),
     "a calendar's URL": (UNKNOWN, "a", calendar(f'summary;altrep="a:b":{LURE}', f"URL:{ADDRESS}")),
@@ -117,6 +125,16 @@ def on_a_poster(code):
     return poster
 
 
+def after_a_blank_frame(code):
+    file = io.BytesIO()
+    Image.new("L", code.size, "white").save(file, "GIF", save_all=True, append_images=[code])
+    return file.getvalue()
+
+
+def in_16_bits(code):
+    return code.convert("I").point(lambda level: 200 * level + 5000).convert("I;16")
+
+
 def in_a_page(picture):
     image = f'<img src="data:image/png;base64,{base64.encodebytes(picture).decode()}">'
     return image.encode()
@@ -129,6 +147,8 @@ CODES = {
     },
     "a pixel a module": lambda: ("a", saved(qr_code())),
     "light on dark": lambda: ("a", saved(ImageOps.invert(qr_code(scale=5)))),
+    "animated": lambda: ("a", after_a_blank_frame(qr_code(scale=5))),
+    "16 bits deep": lambda: ("a", saved(in_16_bits(qr_code(scale=5)))),
     "transparent": lambda: ("a", saved(on_glass(qr_code(scale=5)))),
     "in a large photo": lambda: ("a", saved(on_a_poster(qr_code(scale=12)), "JPEG")),
     "shapes in a PDF": lambda: ("a", pdf(drawn_qr_code())),

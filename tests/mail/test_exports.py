@@ -240,3 +240,25 @@ def test_an_archive_among_the_mail_is_left_out_and_counted(tmp_path, db):
     result = run(*db, "classify", tmp_path / "mail")
     assert result.stdout.count("\n") == 1
     assert "Left out 1: an archive" in result.stderr
+
+
+def test_thunderbirds_second_file_for_a_folder_has_that_folders_role(db, tmp_path):
+    for number, name in enumerate(["INBOX", "INBOX-1", "Junk-1", "Trash-2", "Plans-1"]):
+        write_mbox(tmp_path / "account" / name, message("ham", number))
+    assert learned(db, "--mailbox", tmp_path / "account") == (1, 3)
+
+
+def test_junk_and_trash_kept_as_plain_files_are_not_ham(db, tmp_path):
+    for number, name in enumerate(["Inbox", "Projects", "Junk Email", "Deleted Items"]):
+        (tmp_path / "export" / name).mkdir(parents=True)
+        (tmp_path / "export" / name / "1.eml").write_bytes(message("ham", number))
+    assert learned(db, "--ham", tmp_path / "export") == (0, 2)
+
+
+def test_takeouts_own_pages_are_not_mail(db, tmp_path):
+    mail = tmp_path / "Takeout" / "Mail"
+    (mail / "User Settings").mkdir(parents=True)
+    (mail / "User Settings" / "Filters.json").write_text('{"filter": []}')
+    (mail.parent / "archive_browser.html").write_text("<html>Your archive")
+    shutil.copy(TAKEOUT, mail)
+    assert learned(db, "--ham", mail.parent) == (0, 2)

@@ -101,6 +101,11 @@ def test_raw_headers_and_file_names_are_written_as_the_first_text_is():
     assert (view.text, view.attachments) == ("Hi", "a/b\tЯ.zip\n")
 
 
+def test_a_raw_header_is_not_in_the_charset_of_a_body_of_seven_bits():
+    raw = f"Subject: {JAPANESE}\nContent-Type: text/plain; charset=iso-2022-jp\n\nHi"
+    assert read_view(raw.encode("cp932")).subject == JAPANESE
+
+
 def test_a_long_utf8_header_stays_utf8_where_it_is_cut():
     raw = f"Subject: x{'я' * 400}\nContent-Type: text/plain; charset=koi8-r\n\n".encode()
     assert read_view(raw).subject == "x" + "я" * 249

@@ -15,8 +15,9 @@ from mailfilter.mail.parsing.decoding import decode_transfer
 _MAX_PROPERTIES = 500
 _FOLD = re.compile(rb"\r?\n[ \t]")
 _PROPERTY = re.compile(
-    r'\n(summary|description|location|comment|x-alt-desc|url|attach)((?:;(?:[^":\n]++|"[^"\n]*+")*+)?)'
-    r":([^\r\n]*+)",
+    r"\n(summary|description|location|comment|x-alt-desc|url|conference|attach)"
+    r'((?:;(?:[^":\n]++|"[^"\n]*+")*+)?):'
+    r"([^\r\n]*+)",
     re.IGNORECASE,
 )
 _ESCAPED = re.compile(r"\\([nN,;\\])")
@@ -32,7 +33,7 @@ def findings(content: bytes, charset: str) -> Iterator[Finding]:
         if name == "attach" and "base64" in parameters.lower():
             named = _FILE_NAME.search(parameters)
             yield file(named[1] if named else "", decode_transfer(value.encode(), "base64"))
-        elif name in ("url", "attach"):
+        elif name in ("url", "conference", "attach"):
             yield link(value)
         else:
             yield page(value) if name == "x-alt-desc" else text(value)

@@ -26,4 +26,6 @@ def page(html: str) -> Finding:
 
 
 def file(name: str, content: bytes) -> Finding:
-    return Finding("application/octet-stream", name, content)
+    """It has no type. Other kinds than plain text are known by their names or first bytes."""
+    is_text = name.lower().endswith(".txt")
+    return Finding("text/plain" if is_text else "application/octet-stream", name, content)

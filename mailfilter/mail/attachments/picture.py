@@ -8,7 +8,7 @@ from PIL import Image
 
 from mailfilter.mail.attachments.findings import QR_LABEL, Finding, link, text
 
-MAX_PIXELS = 40_000_000
+MAX_PIXELS, MAX_FRAMES = 40_000_000, 5
 # Pillow knows many more, and would hand some of them to other programs.
 _FORMATS = ("PNG", "JPEG", "GIF", "BMP", "WEBP", "TIFF")
 _SMALLEST_CODE = 21  # modules a side
@@ -22,6 +22,10 @@ def findings(content: bytes) -> Iterator[Finding]:
         raise ValueError(f"a picture of over {MAX_PIXELS:,} pixels")
     if min(picture.size) >= _SMALLEST_CODE:
         yield from codes_in(_grey(picture))
+        # An animation comes to rest on its last frame. A JPEG's others are previews.
+        if picture.format != "MPO" and (frames := getattr(picture, "n_frames", 1)) > 1:
+            picture.seek(min(frames, MAX_FRAMES) - 1)
+            yield from codes_in(_grey(picture))
 
 
 def codes_in(grey: Image.Image) -> Iterator[Finding]:
@@ -37,6 +41,8 @@ def codes_in(grey: Image.Image) -> Iterator[Finding]:
 
 
 def _grey(picture: Image.Image) -> Image.Image:
+    if picture.mode == "I;16":  # `convert` would make all but the blackest white
+        picture = picture.point(lambda level: level / 256)
     if not picture.has_transparency_data:
         return picture.convert("L")
     see_through, paper = picture.convert("RGBA"), Image.new("L", picture.size, "white")

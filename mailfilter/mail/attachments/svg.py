@@ -12,6 +12,7 @@ from mailfilter.mail.attachments.findings import Finding, link, page
 _MAX_BYTES = 8 << 20  # unpacked
 _MAX_SCRIPT_LINKS = 20
 _SHOWING_TEXT = ("text", "foreignobject", "style")
+_XML_ENCODING = re.compile(rb"<\?xml[^>]{0,40}?encoding\s*=\s*[\"']([\w-]+)")
 _SAME_IN_HTML = ("a", "style", "form", "img", "p", "div", "br")
 _TAGS = {"text": "p", "image": "img"} | {name: name for name in _SAME_IN_HTML}
 _KEPT = ("class", "id", "href", "src", "action")
@@ -26,10 +27,18 @@ def findings(content: bytes) -> Iterator[Finding]:
     parser.StartElementHandler, parser.EndElementHandler = drawing.start, drawing.end
     parser.CharacterDataHandler = drawing.write
     with suppress(expat.ExpatError):  # a browser shows what came before the fault
-        parser.Parse(content[:_MAX_BYTES].lstrip(), True)
+        parser.Parse(_decoded(content[:_MAX_BYTES].lstrip()), True)
     yield page("".join(drawing.html))
     # Most SVG in spam is no drawing, but a script that sends the reader on.
     yield from map(link, _ADDRESS.findall("".join(drawing.scripts))[:_MAX_SCRIPT_LINKS])
+
+
+def _decoded(content: bytes) -> bytes | str:
+    """Expat itself knows UTF-8 and UTF-16, but none of the older charsets of Asia."""
+    declared = _XML_ENCODING.match(content)
+    with suppress(LookupError):
+        return content.decode(declared[1].decode(), "replace") if declared else content
+    return content.decode(errors="replace")
 
 
 class _Drawing:

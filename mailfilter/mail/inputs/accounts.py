@@ -172,4 +172,7 @@ def _decoded(file_name: str) -> FolderPath:
             file_name = _MODIFIED_UTF7.sub(lambda run: imap_utf7.decode(run[0].encode()), file_name)
     if file_name[:1] == ".":
         return tuple(filter(None, file_name.split(".")))
-    return (bare_name(file_name),)
+    # When it has lost track of a folder's file, Thunderbird starts another, such as "Junk-1".
+    name = bare_name(file_name)
+    unnumbered = re.sub(r"-\d$", "", name)
+    return (unnumbered if is_usual_name(unnumbered) else name,)

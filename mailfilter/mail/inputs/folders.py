@@ -18,13 +18,15 @@ JUNK_NAMES = """Junk|Junk E-mail|Junk Email|Junk Mail|Junkmail|Spam|Bulk|Bulk Ma
     |Correo basura|Posta indesiderata|Indesiderata|Lixo Eletrônico|Lixo Eletrónico
     |Ongewenste e-mail|Ongewenst|Skräppost|Uønsket post|Søppelpost|Roskaposti|Wiadomości-śmieci
     |Nevyžádaná pošta|Levélszemét|Önemsiz|Ανεπιθύμητα|Спам|Нежелательная почта|垃圾邮件|垃圾郵件
-    |迷惑メール|스팸|스팸함|정크 메일"""
+    |迷惑メール|스팸|스팸함|정크 메일
+    |Thư rác|דואר זבל|Nevyžiadaná pošta|Neželjena pošta|จดหมายขยะ|الرسائل غير المرغوب فيها"""
 TRASH_NAMES = """Trash|Bin|Deleted|Deleted Items|Deleted Messages|Papierkorb|Gelöscht
     |Gelöschte Elemente|Gelöschte Objekte|Corbeille|Éléments supprimés|Papelera
     |Elementos eliminados|Cestino|Posta eliminata|Lixeira|Itens Excluídos|Itens Eliminados
     |Prullenbak|Prullenmand|Verwijderde items|Papperskorg|Papperskorgen|Borttagna objekt|Papirkurv
     |Slettet post|Roskakori|Kosz|Elementy usunięte|Koš|Odstraněná pošta|Kuka|Çöp Kutusu|Κάδος
-    |Корзина|Удаленные|已删除|已删除邮件|垃圾桶|ゴミ箱|ごみ箱|削除済みアイテム|휴지통"""
+    |Корзина|Удаленные|已删除|已删除邮件|垃圾桶|ゴミ箱|ごみ箱|削除済みアイテム|휴지통
+    |Kôš|Coș de gunoi|Кошик|Кошче|Otpad|Sampah|Thùng rác|אשפה|ถังขยะ|المهملات|ट्रैश"""
 DRAFT_NAMES = """Drafts|Draft|Templates|Entwürfe|Brouillons|Borradores|Bozze|Rascunhos|Concepten
     |Utkast|Kladder|Luonnokset|Kopie robocze|Wersje robocze|Koncepty|Piszkozatok|Taslaklar
     |Πρόχειρα|Черновики|草稿|草稿箱|下書き|임시보관함"""

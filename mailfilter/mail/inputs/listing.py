@@ -20,7 +20,7 @@ _FLAGS = re.compile(r"[:;!]2,([A-Za-z]*)$")  # file systems without ":" have use
 _BOOKKEEPING = re.compile(
     r"\.|dovecot(\.index|\.list|\.mailbox|-uid|-keywords|-acl)|courier(imap|pop3)|cyrus\.\w+$"
     r"|(maildirfolder|maildirsize|subscriptions|table_of_contents|Thumbs\.db|desktop\.ini"
-    r"|.*\.(msf|mozmsgs)|nstmp(-\d+)?)$"
+    r"|.*\.(msf|mozmsgs)|nstmp(-\d+)?|archive_browser\.html|User Settings)$"
 )
 _THUNDERBIRDS = (".msf", ".sbd", "msgFilterRules.dat", "popstate.dat")
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from mailfilter.mail.inputs.accounts import account_folders, bare_name, find_accounts
 from mailfilter.mail.inputs.folders import FolderRoles, LabelledMail
-from mailfilter.mail.inputs.listing import LeftOut
+from mailfilter.mail.inputs.listing import LeftOut, listed
 from mailfilter.mail.inputs.report_safe import unwrapped
 from mailfilter.mail.inputs.sources import Item, estimate_size, stored_mail
 from mailfilter.mail.inputs.takeout import gmail_labels, is_takeout, role_by_labels
@@ -41,6 +41,11 @@ def _other_folders(source: Path, label: str, roles: FolderRoles) -> dict[Path, s
         for name, place in folders if label == "ham" or is_whole else ():
             if roles.role_of(name).label != label and place != account and not is_takeout(place):
                 others[place] = "/".join(name)
+    if label == "ham":  # Cyrus and many exporters keep a folder's messages as plain files
+        for entry in listed(source):
+            is_folder = entry.is_dir() and entry.name[0] != "."
+            if is_folder and roles.role_of((entry.name,)).label != label:
+                others[Path(entry.path)] = entry.name
     return others
 
 

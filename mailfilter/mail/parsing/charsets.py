@@ -69,7 +69,9 @@ def decode_header(data: bytes, body_codec: str, may_be_cut: bool = False) -> str
         return data.decode("iso2022_jp_ext", "replace")
     with suppress(UnicodeDecodeError):
         return codecs.utf_8_decode(data, "strict", not may_be_cut)[0]
-    return data.decode(_detected(data) if body_codec.startswith("utf") else body_codec, "replace")
+    # The bytes are not UTF-8, and the others use none above 127.
+    is_unfit = body_codec.startswith(("utf", "iso2022", "hz"))
+    return data.decode(_detected(data) if is_unfit else body_codec, "replace")
 
 
 @lru_cache(maxsize=256)

@@ -8,6 +8,8 @@ from mailfilter.mail.parsing.decoding import decode_transfer
 
 _MAX_LAYERS = 4
 _REST = r"[^\s\"'<>]"
+_GOOGLE = r"google\.(?:com?\.[a-z]{2}|com|[a-z]{2})"
+_MICROSOFT_CLOUDS = r"outlook\.com|office365\.us|partner\.outlook\.cn"
 
 
 def _parameter(names: str) -> str:
@@ -26,7 +28,8 @@ def _from_base64(target: str) -> str:
 # How each one's address starts, where in it the target is, and how that is written. The host must
 # be the wrapper's own: anybody can put "?url=" and a good name after an address of theirs.
 _WRAPPERS: list[tuple[str, str, Callable[[str], str]]] = [
-    (r"safelinks\.protection\.(?:outlook\.com|office365\.us)[/?]", _parameter("url"), unquote),
+    (rf"safelinks\.protection\.(?:{_MICROSOFT_CLOUDS})[/?]", _parameter("url"), unquote),
+    (r"teams\.cdn\.office\.net/evergreen-assets/safelinks/", _parameter("url"), unquote),
     (r"urldefense(?:\.proofpoint)?\.(?:com|us)/v3/", r"/__(.+?)(?:__;|$)", str),
     (r"urldefense(?:\.proofpoint)?\.com/v2/", _parameter("u"), _from_proofpoint),
     (r"urldefense\.proofpoint\.com/v1/", _parameter("u"), unquote),
@@ -40,8 +43,12 @@ _WRAPPERS: list[tuple[str, str, Callable[[str], str]]] = [
     (r"protect2?\.fireeye\.com/", _parameter("u"), unquote),
     (r"linklock\.titanhq\.com/", _parameter("url"), unquote),
     (r"link\.edgepilot\.com/", _parameter("u"), unquote),
-    (r"google\.(?:com?\.[a-z]{2}|com|[a-z]{2})/url\?", _parameter("q|url"), unquote),
-    (r"google\.(?:com?\.[a-z]{2}|com|[a-z]{2})/amp/", r"/amp/(?:s/)?(.+)", unquote),
+    (r"inky\.com/link\?", _parameter("domain"), unquote),
+    (r"awstrack\.me/L0/", r"/L0/([^/]++)", unquote),
+    (rf"{_GOOGLE}/(?:url|translate)\?", _parameter("q|url|u"), unquote),
+    (rf"{_GOOGLE}/amp/", r"/amp/(?:s/)?(.+)", unquote),
+    (r"bing\.com/ck/a\?", r"[&;]u=a1([^&#]++)", _from_base64),
+    (r"linkedin\.com/(?:redir/redirect|safety/go)/?\?", _parameter("url"), unquote),
     (r"l\.(?:facebook|instagram)\.com/", _parameter("u"), unquote),
     (r"youtube\.com/redirect\?", _parameter("q"), unquote),
 ]
