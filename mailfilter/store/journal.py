@@ -22,6 +22,7 @@ __all__ = ["BULK", "CORRECTION", "GIVEN", "INFERRED", "IS_GIVEN", "Entry", "Jour
 IS_GIVEN = f"origin IN {GIVEN}"
 
 _COLUMNS = "id, owner, label, origin, at, effect, view"
+_MIXED_UNTIL = "mixed until"  # a counter
 _READ_AT_ONCE = 500
 _USERS_LEAST_SHARE = 20  # a user may keep this part of the journal's size, however full it is
 
@@ -92,6 +93,14 @@ class Journal:
     def places(self) -> list[Place]:
         rows = self._database.query("SELECT seq, owner, label, origin FROM labels")
         return sorted(map(Place._make, rows))
+
+    def mixed_until(self) -> int:
+        """The number of the last label that a rebuild has been asked to mix."""
+        return self._counters.get(_MIXED_UNTIL)
+
+    def mark_all_mixed(self) -> None:
+        last = self._database.query("SELECT max(seq) FROM labels")[0][0] or 0
+        self._counters.add(_MIXED_UNTIL, last - self.mixed_until())
 
     def entries(self, places: Sequence[Place] | None = None) -> Iterator[Entry]:
         """Those at the places, in their order; or else all."""

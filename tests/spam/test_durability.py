@@ -69,9 +69,6 @@ def write_mail(folder, label, seeds):
 
 def test_kill_9_during_feedback_loses_no_acknowledged_label(site):
     draw, acknowledged = random.Random(1), set()
-    # Enough that the corrections cannot make the journal one-sided, which `retrain` would mix.
-    with mailfilter.open(site.db) as opened:
-        opened.train((message(k, n), k) for n in range(100, 600) for k in ("spam", "ham"))
     for turn in range(1, 5):
         folder = write_mail(site.folder / str(turn), "spam", range(turn * 1000, turn * 1000 + 500))
         lines = killed_soon([*COMMAND, "--db", site.db, "feedback", "spam", folder, "--json"], draw)

@@ -5,6 +5,7 @@ the last. So labels keep their order only as far as that is well mixed. The firs
 no allowance, so a latecomer must not get among them, and an early user must not fill them.
 """
 
+import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby, takewhile
@@ -27,15 +28,18 @@ class Place(NamedTuple):
     origin: str
 
 
-def replay_order(places: Sequence[Place]) -> list[Place]:
-    """From places in the journal's order."""
+def replay_order(places: Sequence[Place], mixed_until: float = math.inf) -> list[Place]:
+    """From places in the journal's order.
+
+    The site's corrections after the number `mixed_until` stay as the live model learned them.
+    """
     order = list(places)
     first_sorted = next((p for p in order if _is_sorted_mail(p)), None)
     if first_sorted and any(p.owner for p in order[: order.index(first_sorted)]):
         # Users' labels are judged by what the site has taught, so that comes first.
         order.sort(key=lambda place: not _is_sorted_mail(place))
     _rearrange(order, _is_sorted_mail, _mixed)
-    _rearrange(order, _is_the_sites, _mixed)
+    _rearrange(order, lambda place: _is_the_sites(place) and place.number <= mixed_until, _mixed)
     _rearrange(order, lambda place: bool(place.owner) and place.origin in GIVEN, _each_run_mixed)
     _rearrange(order, _is_of_daily_life, _with_opening_in_turns)
     _rearrange(order, _is_of_daily_life, _with_unmoved_earlier)

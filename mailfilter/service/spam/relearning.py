@@ -32,7 +32,7 @@ def relearn(
 ) -> None:
     """Teach an empty model, and store each label's new effect. Call it in a transaction."""
     places = journal.places()
-    rest = order = replay_order(places)
+    rest = order = replay_order(places, journal.mixed_until())
     effects: list[tuple[Effect, str, str]] = []
     if model.shared.is_batch:
         solved = [place for place in order if _is_sites(place, BULK)]

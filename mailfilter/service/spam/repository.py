@@ -56,9 +56,8 @@ class Repository:
         with suppress(StoreError):  # whoever needs the model will say what is wrong with it
             if recipe := self._outdated_recipe():
                 _log.warning("no model of this version is stored; rebuilding it from the labels")
-                self.rebuild(
-                    recipe, after=self._outdated_recipe
-                )  # unless another process was first
+                # Unless another process was first.
+                self.rebuild(recipe, after=self._outdated_recipe, mixes=True)
 
     @contextmanager
     def reading(self) -> Iterator[SiteModel]:
@@ -130,14 +129,18 @@ class Repository:
         progress: Progress = iter,
         processes: int = 1,
         after: Callable[[], object] = lambda: True,
+        mixes: bool = False,
     ) -> bool:
         """Replace the stored model by one learned afresh from the journal; by default, its like.
 
         `after` runs first, in the same transaction. Nothing is rebuilt if its result is false.
+        Only if it `mixes` do the site's latest corrections change their order.
         """
         with self._transaction():
             if not after():
                 return False
+            if mixes:
+                self._store.journal.mark_all_mixed()
             model = SiteModel(recipe or self.draft().model.recipe, self._tuning)
             relearn(model, self._store.journal, self._settings(), progress, processes)
             with suppress(StoreError):  # a rebuild is also the cure for a damaged model
@@ -156,7 +159,7 @@ class Repository:
         if not is_out_of_order(self._store.journal):
             self._orderly = unordered
             return False
-        return self.rebuild(None, progress, processes)
+        return self.rebuild(None, progress, processes, mixes=True)
 
     def adopt(self, other: "Repository") -> None:
         """Take over another's model if it is newer, which spares loading it."""
