@@ -37,7 +37,12 @@ _RULINGS = {
     "fault": "The filter could not judge it ({}), so it passed as unsure.",
     "too few labels": "The filter had learned too little to judge, so it called all mail unsure.",
 }
-_RULE_OWNERS = {"user": "A rule of yours", "domain": "A rule of your domain", "": "A site rule"}
+_RULE_OWNERS = {
+    "user": "A rule of yours",
+    "alias": "A rule of the address that it was sent to",
+    "domain": "A rule of your domain",
+    "": "A site rule",
+}
 _TOPIC_OF_ZONE = {
     PERSONAL: "own label",
     DELIVERY: "sender",

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from mailfilter.mail.reader import Message
 from mailfilter.mail.sample import Sample
-from mailfilter.service.scanning.decision import Envelope
+from mailfilter.service.scanning.decision import Decision, Envelope, Override
 from mailfilter.service.scanning.scanner import Scanner
 from mailfilter.store.decisions import AT_DELIVERY, DecisionRow
 
@@ -21,7 +21,8 @@ _PAUSES_FOR_A_RECORD = (0, 0.03, 0.05, 0.1, 0.3, 0.6)
 _SECONDS_UNHELD = 3.0
 # One message may come in a transaction for each recipient, all within this time.
 _SECONDS_APART = 60.0
-_SET_FOR_AN_ADDRESS = ("allow rule", "deny rule", "trap address")
+# What outranks the model, as in a scan, from the strongest down. A rule goes by its owner.
+_RANKS = ("GTUBE", "user", "domain", "site", "trap address", "tie", "listed client", "nothing")
 _HAM_POINTS = -100.0
 
 
@@ -56,24 +57,42 @@ async def verdict_at_delivery(scanner: Scanner, stamp: Stamp, user: str) -> Verd
     if told and told.position != AT_DELIVERY and row.at - told.at < _SECONDS_APART:
         row = told
     envelope = Envelope(AT_DELIVERY, row.sender, (user,), row.client, queue_id=row.queue_id)
-    message = Message(stamp.id, *sample)
-    decision = await asyncio.to_thread(scanner.pipeline.decide, message, envelope, user)
+    decision = await asyncio.to_thread(_decide, scanner, stamp, row, sample, envelope)
     decision.action = "deliver"  # it is too late to hold
     if stamp.action == "hold" and _was_held(row):
         decision = replace(decision, verdict="ham", points=_HAM_POINTS, reason="released from hold")
     elif decision.reason.startswith("fault"):
         return None
-    elif not decision.override and _was_ruled_for_alias(row, stamp, user):
-        decision = replace(decision, verdict=stamp.verdict, reason=row.reason)
     if not told or told.verdict != decision.verdict or told.at < row.at:
         scanner.conclude(decision, envelope)
     return Verdict(decision.verdict, decision.points) if decision.verdict != stamp.verdict else None
 
 
-def _was_ruled_for_alias(scan: DecisionRow, stamp: Stamp, user: str) -> bool:
-    """What the administrator set for an alias, or its domain, holds for the users behind it."""
-    kind = scan.findings.get("override", {}).get("kind", "")
-    return kind in _SET_FOR_AN_ADDRESS and scan.owner != user and scan.verdict == stamp.verdict
+def _decide(
+    scanner: Scanner, stamp: Stamp, scan: DecisionRow, sample: Sample, envelope: Envelope
+) -> Decision:
+    """What was ruled for an alias holds for the users behind it, unless theirs ranks as high."""
+    (user,) = envelope.recipients
+    alias = "" if scan.owner == user else scan.owner
+    own = scanner.pipeline.decide(Message(stamp.id, *sample), envelope, user, alias)
+    if "override" not in scan.findings or scan.owner == user or scan.verdict != stamp.verdict:
+        return own
+    ruled = Override(**scan.findings["override"])
+    if _RANKS.index(_rank(own.override)) <= _RANKS.index(_rank(ruled)):
+        return own
+    last = _rank(ruled) == "tie" and scanner.spam_filter.last_correction(sample, user)
+    if last and last.y > 0:  # the user has junked this sender
+        return own
+    ruled = ruled._replace(detail=ruled.detail.replace(" of the user", " of the alias"))
+    return replace(own, verdict=ruled.verdict, reason=str(ruled), override=ruled)
+
+
+def _rank(override: Override | None) -> str:
+    if not override:
+        return "nothing"
+    if override.kind.endswith(" rule"):
+        return override.detail.partition(" of the ")[2] or "site"
+    return override.kind if override.kind in _RANKS else "tie"
 
 
 def _was_held(scan: DecisionRow) -> bool:

@@ -10,6 +10,7 @@ from contextlib import suppress
 from functools import partial
 
 from mailfilter.errors import MailfilterError, StoreError
+from mailfilter.mail.gtube import is_gtube
 from mailfilter.mail.raw_header import RawHeader
 from mailfilter.mail.reader import Message, read
 from mailfilter.mail.stamp import Raw
@@ -108,14 +109,16 @@ class Pipeline:
             delivery = with_trusted_results(delivery, header, checker)
         return message._replace(delivery=delivery)
 
-    def decide(self, message: Message, envelope: Envelope, user: str) -> Decision:
+    def decide(self, message: Message, envelope: Envelope, user: str, alias: str = "") -> Decision:
         """Judge and apply policy for one user, or ('') for the site.
 
+        The thresholds of the `alias` by which it came hold where the user has none.
         In order of rank: GTUBE, a rule, a trap, a tie to the sender, a listing, the model.
         """
         users = [user] if user else [user_of(to, self.settings) for to in envelope.recipients]
         rules = self._rules.current()
-        settings = own_settings(self.settings, rules.thresholds, users)
+        usual = own_settings(self.settings, rules.thresholds, [alias]) if alias else self.settings
+        settings = own_settings(usual, rules.thresholds, users)
         try:
             assessment = self.spam_filter.assess(message.sample, user, settings)
             judgement, kept, fault = assessment.judgement, assessment.packed(), ""
@@ -123,6 +126,8 @@ class Pipeline:
             judgement, kept, fault = _NO_JUDGEMENT, b"", self.note_fault(error)
         ties: list[Override | None] = []
         override, is_allowed = rules.rule_on(message.delivery, envelope, users)
+        if judgement.verdict == "spam" and is_gtube(message.view):
+            override = _GTUBE
         if not override and self._traps and users and self._traps.issuperset(users):
             override = _TRAP
         if not override:
