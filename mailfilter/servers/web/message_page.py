@@ -26,6 +26,7 @@ def message_page(backend: Backend, request: web.Request) -> Content:
     else:
         explanation = explain_now(spam_filter, message, user)
     user, names = explanation.user, spam_filter.settings.category_models
+    view, delivery = explanation.sample
     results = own_path(request.query.get("results", "/"))
     is_in_queue = results.startswith("/uncertain")
     to_label = (each for each in label_queue(spam_filter, number) if each[1].id != key)
@@ -33,15 +34,15 @@ def message_page(backend: Backend, request: web.Request) -> Content:
         "id": key,
         "number": number,
         "explanation": explanation,
-        "delivery": message.delivery,
+        "delivery": delivery,
         "fate": row and fate_of(row),
         "other_decisions": [each for each in rows.items() if each[0] != number],
         "label": spam_filter.label_of(key),
         "own_label": user and spam_filter.label_of(key, user),
-        "mail": coloured(message.view, explanation.clues),
+        "mail": coloured(view, explanation.clues),
         "clues": [c for c in explanation.clues if any(map(str.isalnum, c.text))][:_CLUES],
         "categories": list(backend.categories.of(message, names, user)) if names else [],
-        "fields": find(backend.scanner.pipeline.annotators, message.view, user).fields,
+        "fields": find(backend.scanner.pipeline.annotators, view, user).fields,
         "results": results,
         "is_in_queue": is_in_queue,
         "next": next(to_label, None),

@@ -20,6 +20,7 @@ _UNTRACED = "This part of the score can no longer be traced, as the filter has c
 
 class Explanation(NamedTuple):
     id: str
+    sample: Sample  # copies that share an id may have come from different servers
     user: str  # whose verdict it is; '' for the site's
     decision: DecisionRow | None
     given: Assessment  # that of the decision, or else today's
@@ -72,7 +73,7 @@ def explain_now(spam_filter: SpamFilter, message: Message, user: str = "") -> Ex
     clues = now.clues(message.view, spam_filter.recipe, user)
     first = [ruling("GTUBE")] if is_gtube(message.view) else _of_immaturity(now)
     reasons = reasons_for(message.sample, now, clues, first)
-    return Explanation(message.id, user, None, now, now.judgement, reasons, clues)
+    return Explanation(message.id, message.sample, user, None, now, now.judgement, reasons, clues)
 
 
 def explain_decision(
@@ -89,7 +90,7 @@ def explain_decision(
         first.append(Reason("untraced", _UNTRACED, then_content - now_content))
     clues = given.clues(sample.view, spam_filter.recipe, row.owner)
     reasons = reasons_for(sample, given, clues, first)
-    return Explanation(message.id, row.owner, row, given, now.judgement, reasons, clues)
+    return Explanation(message.id, sample, row.owner, row, given, now.judgement, reasons, clues)
 
 
 def _assessment_in(
