@@ -67,18 +67,20 @@ class Review:
         days = (first + timedelta(later) for later in range((last - first).days + 1))
         return [Day(day, **counts[day]) for day in days]
 
-    def outvoted(self) -> Counter[str]:
-        """By owner: labels on a message that most of the other people labelled differently."""
+    def outvoted(self) -> dict[str, set[str]]:
+        """By owner: the messages that most of the other people labelled differently."""
         votes: dict[str, dict[str, str]] = defaultdict(dict)
         for key, owner, label in self._database.query(
             f"SELECT id, owner, label FROM labels WHERE {IS_GIVEN}"
             " AND id IN (SELECT id FROM labels GROUP BY id HAVING count(*) > 1)"
         ):
             votes[key][owner] = label
-        outvoted: Counter[str] = Counter()
-        for labels in votes.values():
+        outvoted: dict[str, set[str]] = defaultdict(set)
+        for key, labels in votes.items():
             sides = Counter(labels.values())
-            outvoted.update(who for who, label in labels.items() if 2 * sides[label] <= len(labels))
+            for owner, label in labels.items():
+                if 2 * sides[label] <= len(labels):
+                    outvoted[owner].add(key)
         return outvoted
 
     def _errors(self, since: float) -> Iterator[tuple[float, str, int]]:

@@ -195,6 +195,24 @@ def test_a_run_of_spam_raises_a_warning_and_teaches_nothing(site, caplog):
     assert site.scanner.spam_filter.status()["corrections"] == 0
 
 
+def test_a_run_of_spam_takes_back_the_ham_that_its_answers_made(site):
+    def answer_new_mail():
+        raw, envelope = mail(EVE), Envelope("milter", recipients=(ALICE,))
+        site.scanner.pipeline.record(site.receive(raw, EVE, HOSTILE), envelope, time.time())
+        site.submit(answer(raw, ALICE, label="ham"), [EVE])
+
+    def answered():
+        return site.store.journal.counts()[ALICE, "answered", "ham"]
+
+    answer_new_mail()
+    site.submit(mail(ALICE), [ANN])
+    answer_new_mail()
+    wait_until(lambda: answered() == 2)
+    for _ in range(6):
+        site.submit(mail(ALICE), [ANN])
+    wait_until(lambda: answered() == 1)
+
+
 def test_outgoing_mail_leaves_while_the_database_is_locked(site):
     with locked(site.db):
         site.submit(letter(), [ANN])

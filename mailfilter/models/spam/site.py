@@ -54,6 +54,10 @@ class SiteModel:
         is_free = self.standings.teaches_freely(user, self.shared.is_mature)
         return is_free or self.standings.allowance(user, at) > 0
 
+    def is_contradicted(self, y: int, effect: Effect) -> bool:
+        """Whether a user's label went against what the shared model was sure of."""
+        return bool(effect.price and effect.mark) and self._is_sure_against(y, effect.before)
+
     def evidence_score(self, evidence: Indices) -> float:
         if not len(evidence):
             return 0.0
@@ -135,7 +139,7 @@ class SiteModel:
         is_voice = label.origin != UNMOVED if label.owner else label.origin == CORRECTION
         if effect.step != "none" and label.mark and is_voice:
             self._voices.add(Remembered(label.key, label.owner, label.y, label.mark))
-        self.standings.note(label, effect, self._is_contradicted(label, effect), shared.is_mature)
+        self.standings.note(label, effect, self.is_contradicted(label.y, effect), shared.is_mature)
         if shared.is_mature and self.scoring_since == math.inf:
             self.scoring_since = label.at
         return effect
@@ -151,7 +155,7 @@ class SiteModel:
             reach = abs(effect.after - effect.before)
             shared.move(features, min(max(effect.before - shared.score(features), -reach), reach))
         self._voices.remove(label.key, label.owner)
-        self.standings.refund(label, effect, self._is_contradicted(label, effect))
+        self.standings.refund(label, effect, self.is_contradicted(label.y, effect))
 
     def succeed(self, earlier: "SiteModel") -> None:
         """Take over what became of the mail that it scored, which no journal of labels tells."""
@@ -226,9 +230,6 @@ class SiteModel:
 
     def _is_sure_against(self, y: int, score: float) -> bool:
         return score < self.tuning.sure_of_ham if y > 0 else score > self.tuning.sure_of_spam
-
-    def _is_contradicted(self, label: Label, effect: Effect) -> bool:
-        return bool(effect.price and effect.mark) and self._is_sure_against(label.y, effect.before)
 
     def _learn(self, label: Label, effect: Effect) -> Effect:
         shared, tuning, y = self.shared, self.tuning, label.y

@@ -3,10 +3,10 @@
 from aiohttp import web
 
 from mailfilter.errors import InputError
-from mailfilter.models.spam.labels import GIVEN, INFERRED
+from mailfilter.models.spam.labels import INFERRED
 from mailfilter.servers.web.backend import Backend
 from mailfilter.servers.web.rendering import Content, form_of, redirect
-from mailfilter.service.review.teachers import teachers
+from mailfilter.service.review.teachers import forget_contradicted, teachers
 from mailfilter.store.catalog import Kind
 
 _DAYS_SHOWN = 31
@@ -32,12 +32,12 @@ def model_page(backend: Backend, _: web.Request) -> Content:
 
 
 async def take_back(backend: Backend, request: web.Request) -> web.Response:
-    """The labels that a `user` gave, or all that were inferred from an `origin`."""
-    form, forget_all = await form_of(request), backend.spam_filter.forget_all
+    """The contradicted labels of a `user`, or all that were inferred from an `origin`."""
+    form, spam_filter = await form_of(request), backend.spam_filter
     if user := form.get("user"):
-        await backend.write(lambda: forget_all(user, origins=GIVEN))
+        await backend.write(lambda: forget_contradicted(spam_filter, user))
     elif (origin := form.get("origin")) in INFERRED:
-        await backend.write(lambda: forget_all(None, origins=[str(origin)]))
+        await backend.write(lambda: spam_filter.forget_all(None, origins=[str(origin)]))
     else:
         raise InputError("name a user, or a kind of inferred label")
     return redirect("/model#teachers")

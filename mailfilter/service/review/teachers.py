@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from typing import Any, NamedTuple
 
-from mailfilter.models.spam.labels import GIVEN
+from mailfilter.models.spam.labels import GIVEN, sign_of
 from mailfilter.service.spam.spamfilter import SpamFilter
+from mailfilter.store.journal import Entry
 
 
 class Source(NamedTuple):
@@ -36,6 +37,17 @@ def contradicted_users(spam_filter: SpamFilter) -> list[dict[str, Any]]:
     return [user._asdict() for user in teachers(spam_filter).users if user.contradicted]
 
 
+def forget_contradicted(spam_filter: SpamFilter, user: str) -> None:
+    """The user's other labels stay."""
+    outvoted = spam_filter.store.review.outvoted()[user]
+
+    def is_contradicted(entry: Entry) -> bool:
+        with spam_filter.repository.reading() as model:
+            return entry.id in outvoted or model.is_contradicted(sign_of(entry.label), entry.effect)
+
+    spam_filter.forget_some(user, GIVEN, is_contradicted)
+
+
 def teachers(spam_filter: SpamFilter) -> Teachers:
     sources: dict[tuple[str, bool], Counter[str]] = defaultdict(Counter)
     given: dict[str, Counter[str]] = defaultdict(Counter)
@@ -49,7 +61,7 @@ def teachers(spam_filter: SpamFilter) -> Teachers:
     outvoted = spam_filter.store.review.outvoted()
     users = [
         # The model remembers labels that have expired from the journal.
-        Teacher(user, n["spam"], n["ham"], min(against_model[user], n.total()), outvoted[user])
+        Teacher(user, n["spam"], n["ham"], min(against_model[user], n.total()), len(outvoted[user]))
         for user, n in given.items()
     ]
     return Teachers(

@@ -103,6 +103,7 @@ class Outgoing:
         )
         self._facts.erase(user, since=spam_times[0])
         self._facts.add(user, [(SPAM_RUN, user)])
+        self._spam_filter.forget_some(user, [ANSWERED], lambda label: label.at >= spam_times[0])
         return True
 
 

@@ -2,7 +2,7 @@
 
 import time
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -34,6 +34,7 @@ from mailfilter.service.spam.status import status_of
 from mailfilter.service.spam.training import Training, check_label, train
 from mailfilter.service.spam.warming import warm_up
 from mailfilter.settings import Settings
+from mailfilter.store.journal import Entry
 from mailfilter.store.records import storable, stored_sample
 from mailfilter.store.store import Store
 
@@ -229,6 +230,16 @@ class SpamFilter:
             for entry in entries:
                 draft.take_back(entry)
         return Correction(message.id, bool(entries), before, self.judge(message.sample, user))
+
+    def forget_some(
+        self, user: str, origins: Collection[str], is_chosen: Callable[[Entry], bool]
+    ) -> None:
+        """Take back some of a user's labels as `forget` does, which needs no rebuild."""
+        journal = self.store.journal
+        with self.repository.editing() as draft:
+            hers = [p for p in journal.places() if p.owner == user and p.origin in origins]
+            for entry in filter(is_chosen, journal.entries(hers[::-1])):
+                draft.take_back(entry)
 
     def forget_all(
         self,
