@@ -39,8 +39,7 @@ class Reading:
         return bool(self._gathering.unopened)
 
     def open_files(self) -> "Reading":
-        if self.has_files_to_open:
-            self._gathering.open_files()
+        self._gathering.open_files()
         return self
 
     def view(self) -> View:
@@ -61,8 +60,17 @@ def read_view(raw: Raw) -> View:
 
 def read_all(raws: Sequence[Raw], with_ids: bool = True) -> list[Message]:
     """A step at a time, which keeps each step's code in cache. Ids not asked for are ''."""
-    readings = [Reading(raw).open_files() for raw in raws]
-    return [each.message() if with_ids else Message("", each.view()) for each in readings]
+    splitters = [Splitter() for _ in raws]
+    tops = list(map(Splitter.message, splitters, raws))
+    gatherings = list(map(Gathering, tops, splitters))
+    for gathering in gatherings:
+        gathering.open_files()
+    views = [gathering.view() for gathering in gatherings]
+    ids = map(identify, tops) if with_ids else [("", "")] * len(raws)
+    return [
+        Message(found, view, NO_DELIVERY, former)
+        for (found, former), view in zip(ids, views, strict=True)
+    ]
 
 
 def attached_messages(raw: Raw) -> list[bytes]:

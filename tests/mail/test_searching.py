@@ -5,6 +5,7 @@ import random
 import numpy as np
 
 from mailfilter.mail.parsing.searching import copy, find, next_between
+from mailfilter.mail.reader import read_view
 
 
 def cases():
@@ -35,3 +36,9 @@ def test_a_copy_stays_inside_its_target():
         stop = copy(data, start, end, memory[:room], to)
         assert memory[:stop].tobytes() == bytes(to) + data[start:end]
         assert not memory[room:].any()
+
+
+def test_a_boundary_that_nearly_matches_at_every_byte_is_read_to_the_end():
+    half = b"%0A--" * 12_000
+    header = b"Content-Type: multipart/mixed; boundary*=''%bx%b\n\n" % (half[3:], half)
+    assert read_view(header + b"hello" + b"\n--" * 8_000_000).text.startswith("hello")

@@ -71,6 +71,8 @@ class Gathering:
         )
 
     def open_files(self) -> None:
+        if not self.unopened:
+            return
         from mailfilter.mail.attachments.opener import Opener
 
         opener, bytes_left = Opener(), MAX_OPENED_BYTES

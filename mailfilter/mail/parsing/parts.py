@@ -121,7 +121,8 @@ def _holding(children: list[Part], part: Part) -> Part:
 
 def find_in_message(raw: Raw, wanted: bytes, start: int, end: int) -> int:
     """One on disk is searched by windows, or all of it would end up in memory."""
-    if isinstance(raw, bytes):
+    # An encoded boundary can repeat its first byte, and would take `find` quadratic time.
+    if isinstance(raw, bytes) and wanted.count(wanted[0]) == 1:
         return find(raw, wanted, start, end)
     for window in range(start, min(end, len(raw)), _WINDOW):
         if (found := raw.find(wanted, window, min(window + _WINDOW + len(wanted), end))) >= 0:

@@ -33,7 +33,7 @@ def copy(source: Any, start: int, end: int, target: Any, to: int) -> int:
 
 @jit_lean
 def find(data: Any, wanted: Any, at: int, end: int) -> int:
-    """As `data.find(wanted, at, end)`."""
+    """As `data.find(wanted, at, end)`, for a short `wanted` or one whose first byte is unique."""
     last = len(wanted) - 1
     stop = min(end, len(data)) - last
     while at < stop:
