@@ -9,6 +9,7 @@ from html import unescape
 from typing import Any, NamedTuple
 
 from mailfilter.mail.parsing.html.page import read_html
+from mailfilter.mail.parsing.identity import is_same_message
 from mailfilter.mail.view import MAX_TEXT, View
 
 NO_LABEL = "(none)"  # how people write that a document has no category
@@ -24,6 +25,7 @@ class Document(NamedTuple):
     arrival: float | None = None
     identity: str = ""  # of a message: it survives delivery
     vector: Sequence[Sequence[float]] | None = None  # (index, value) pairs, instead of a view
+    former_identity: str = ""  # under which 0.2.0 may have stored the message, if that is another
 
     def content(self) -> bytes:
         """What two copies of a document share."""
@@ -33,6 +35,10 @@ class Document(NamedTuple):
     def key(self) -> str:
         """By which a correction finds the document that it corrects."""
         return self.identity or hashlib.sha256(self.content()).hexdigest()[:32]
+
+    def was_stored_as(self, old: "Document") -> bool:
+        """Whether `old` is this message under its former identity."""
+        return self.former_identity == old.key() and is_same_message(self.view, old.view)
 
 
 def text_view(text: str, title: str = "", headers: str = "") -> View:

@@ -17,6 +17,7 @@ from mailfilter.mail.documents import NO_LABEL, Document, label_key, tidy_label,
 from mailfilter.mail.inputs.document_records import split_labels
 from mailfilter.mail.inputs.document_sources import is_topic, message_document
 from mailfilter.mail.inputs.folders import FolderRoles
+from mailfilter.mail.parsing.identity import is_same_message
 from mailfilter.mail.reader import Message
 from mailfilter.mail.view import View
 from mailfilter.models.category.dataset import Dataset
@@ -156,7 +157,7 @@ def learn_each(
     def corrected() -> tuple[Update[CategoryModel], list[Change]]:
         model = models.load(name)
         spelled = unify_labels(lessons, lambda _: None, model.categories)
-        latest = {_correction_id(lesson): lesson for lesson in spelled}
+        latest = {_correction_id(store, name, lesson): lesson for lesson in spelled}
         before = model.predict(spelled)
         model.learn_all(list(latest.values()))
         changes = list(map(Change, (d.id for d in spelled), before, model.predict(spelled)))
@@ -168,13 +169,14 @@ def learn_each(
 
 def corrected_labels(store: Store, name: str, message: Message) -> tuple[str, ...]:
     """What a correction gave the message, NO_LABEL included; empty if there was none."""
-    stored = repository(store).example(name, _correction_id(message_document(message)))
+    stored = repository(store).example(name, _correction_id(store, name, message_document(message)))
     return (_document(stored).labels or (NO_LABEL,)) if stored else ()
 
 
 def take_back(store: Store, name: str, message: Message) -> None:
     """Rebuild the model as if the message had never been corrected."""
-    if repository(store).example(name, key := _correction_id(message_document(message))):
+    key = _correction_id(store, name, message_document(message))
+    if repository(store).example(name, key):
         retrain(store, name, without=key)
 
 
@@ -234,10 +236,23 @@ def _overruled(documents: Sequence[Document], corrections: Iterable[Example]) ->
     corrected = {document.key(): document for document in map(_document, corrections)}
     if not corrected:
         return list(documents)
-    return [d for d in documents if d.key() not in corrected] + list(corrected.values())
+    by_former = {new.former_identity: new for new in corrected.values()}
+
+    def is_corrected(document: Document) -> bool:
+        older, newer = corrected.get(document.former_identity), by_former.get(document.key())
+        return document.key() in corrected or bool(
+            (older and document.was_stored_as(older)) or (newer and newer.was_stored_as(document))
+        )
+
+    return [d for d in documents if not is_corrected(d)] + list(corrected.values())
 
 
-def _correction_id(document: Document) -> str:
+def _correction_id(store: Store, name: str, document: Document) -> str:
+    """That of the correction which the document has, or would get."""
+    if former := document.former_identity:
+        old = repository(store).example(name, _CORRECTION + former)
+        if old and is_same_message(document.view, _document(old).view):
+            return old.id
     return _CORRECTION + document.key()
 
 

@@ -107,12 +107,15 @@ def mail_document(item: Item, labels: tuple[str, ...] = ()) -> Document:
     if not (view.header("from") or view.subject or view.header("content-type")):
         text = str(raw[:_MOST_FILE_BYTES], "utf-8-sig", "replace")
         view = (html_view if item.source.lower().endswith((".html", ".htm")) else text_view)(text)
-    return Document(item.source, view, labels, arrival_time(raw), message.id)
+    return message_document(message)._replace(
+        id=item.source, view=view, labels=labels, arrival=arrival_time(raw)
+    )
 
 
 def message_document(message: Message) -> Document:
     """A message in transit or just filed. It counts as the newest mail when a model is rebuilt."""
-    return Document(message.id, message.view, arrival=time.time(), identity=message.id)
+    document = Document(message.id, message.view, arrival=time.time())
+    return document._replace(identity=message.id, former_identity=message.former_id)
 
 
 def is_topic(folder: FolderPath, roles: FolderRoles) -> bool:
