@@ -3,7 +3,7 @@
     python -m benchmarks.categories
 
 Ours runs as a user would run it: `category train` with no options, then `category evaluate`.
-The peer is TF-IDF with LinearSVC, the better of plain and balanced, on the same title and text.
+The peer is TF-IDF with LinearSVC, the best of plain and balanced, with and without the people.
 The last two rows need the embedding extra.
 """
 
@@ -11,6 +11,7 @@ import json
 import os
 import tempfile
 from collections.abc import Sequence
+from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -47,14 +48,22 @@ def load(corpora: Path, name: str, split: str) -> list[Document]:
 
 
 def peer_f1(
-    train: Sequence[Document], test: Sequence[Document], weight: str | None = None
+    train: Sequence[Document],
+    test: Sequence[Document],
+    weight: str | None = None,
+    headers: Sequence[str] = (),
 ) -> float:
     """From text to predictions with scikit-learn, one against all."""
+
+    def text(document: Document) -> str:
+        view = document.view
+        return "\n".join([*map(view.header, headers), view.subject, view.text])
+
     categories = sorted({label for document in [*train, *test] for label in document.labels})
     known, truth = truth_of(train, categories), truth_of(test, categories)
     vectoriser = TfidfVectorizer(sublinear_tf=True)
-    seen = vectoriser.fit_transform(f"{d.view.subject}\n{d.view.text}" for d in train)
-    unseen = vectoriser.transform(f"{d.view.subject}\n{d.view.text}" for d in test)
+    seen = vectoriser.fit_transform(map(text, train))
+    unseen = vectoriser.transform(map(text, test))
     learner = LinearSVC(class_weight=weight, random_state=0)
     given: Array = np.zeros_like(truth)
     if (known.sum(axis=1) == 1).all():
@@ -63,6 +72,13 @@ def peer_f1(
         for column in np.flatnonzero(known.any(axis=0)):
             given[:, column] = learner.fit(seen, known[:, column]).predict(unseen)
     return Contingency.of(truth, given).f1
+
+
+def best_peer_f1(train: Sequence[Document], test: Sequence[Document]) -> float:
+    """Our models read who wrote to whom, so the peer may too."""
+    has_people = any(document.view.header("from") for document in train)
+    choices = product((None, "balanced"), ((), ("from", "to", "cc")) if has_people else [()])
+    return max(peer_f1(train, test, *choice) for choice in choices)
 
 
 def children_cpu() -> float:
@@ -78,7 +94,7 @@ def row_for(corpora: Path, name: str, *options: str) -> list[str]:
         test = split_path(corpora, name, "test")
         figures = json.loads(run_process(*command, "evaluate", "model", test, "--json").stdout)
     splits = load(corpora, name, "train"), load(corpora, name, "test")
-    peer = max(peer_f1(*splits, weight) for weight in (None, "balanced"))
+    peer = best_peer_f1(*splits)
     routing = next(r for r in figures["routing"] if r["confidence"] == Settings.category_confidence)
     shares = [figures["micro_f1"], TARGETS[name] / 100, peer, figures["macro_f1"]]
     shares += [figures["break_even"], routing["routed"], routing["right"]]

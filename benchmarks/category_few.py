@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from benchmarks.categories import load, peer_f1
+from benchmarks.categories import best_peer_f1, load
 from benchmarks.frame import parser_for, print_markdown
 from mailfilter.evaluation.category.measures import measure
 from mailfilter.mail.documents import Document
@@ -75,7 +75,7 @@ def accuracy(corpora: Sequence[Corpus]) -> None:
                 )
                 confidence = plain.probabilities[plain.given].mean()
                 draws.append(
-                    [plain.micro_f1, confidence, peer_f1(examples, tested), blended.micro_f1]
+                    [plain.micro_f1, confidence, best_peer_f1(examples, tested), blended.micro_f1]
                 )
             rows.append([corpus.name, str(len(categories)), str(count), *_means(draws)])
     columns = ["Corpus", "Categories", "Examples of each", "Right", "Mean confidence"]

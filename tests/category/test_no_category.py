@@ -12,6 +12,7 @@ from mailfilter.mail.inputs.document_sources import read_examples
 from mailfilter.mail.reader import read_view
 from mailfilter.models.category.model import CategoryModel
 from mailfilter.models.category.recipe import Recipe
+from mailfilter.models.category.single_label import SingleLabel
 from mailfilter.settings import Settings
 from tests.category.tickets import PARKING, documents, mail, records, text, write_jsonl, write_mail
 from tests.support import needs
@@ -29,6 +30,16 @@ def test_two_queues_route_their_own_mail_and_leave_the_rest():
     routing = measure(model, documents(50, 100)).routing(0.8)
     assert routing["own_routed_rightly"] > 0.9
     assert routing["others_routed"] < 0.06
+
+
+def test_examples_of_no_category_lower_the_evidence_that_routing_needs():
+    model, held_out = CategoryModel.fit(documents(20, 0, QUEUES), Recipe()), documents(10, 100)
+    scores = model.scores(model.terms_of(held_out))
+    truth = np.array([[d.labels == queue for queue in QUEUES] for d in held_out])
+    own = truth.any(axis=1)
+    own_scores = scores._replace(values=scores.values[own], known=scores.known[own])
+    without = SingleLabel().fitted(own_scores, truth[own])
+    assert SingleLabel().fitted(scores, truth).enough_evidence < without.enough_evidence
 
 
 def test_a_few_real_examples_give_a_confidence_near_the_share_that_is_right():

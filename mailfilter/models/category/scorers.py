@@ -27,7 +27,7 @@ class Scores(NamedTuple):
     @property
     def evidence(self) -> Array:
         """What in a document speaks for each category, less the more of it is strange."""
-        return np.asarray((self.values - self.blank) * self.known)
+        return np.asarray((self.values - self.blank) * self.known**2)
 
     @classmethod
     def joined(cls, parts: Sequence["Scores"]) -> "Scores":

@@ -18,8 +18,10 @@ from mailfilter.models.category.scorers import Scores
 _PRIOR_STRENGTH = (8.0, 2.0)  # for the logarithm of `sharpness`, and for `none_score`
 # With two categories the cap is 0.8 where the evidence is _LEAST_EVIDENCE plus _OF_TYPICAL times
 # that of the typical held-out example.
-_LEAST_EVIDENCE, _OF_TYPICAL = 0.095, 0.43
-_STEEPNESS = 1.6  # log-odds, from no evidence to that much
+_LEAST_EVIDENCE, _OF_TYPICAL = 0.056, 0.25
+# Examples of no category teach the learner what else there is. So many halve the evidence needed.
+_NONES_TO_HALVE = 100
+_STEEPNESS = 1.4  # log-odds, from no evidence to that much
 _FOR_BREADTH = 0.4  # the more categories, the less mail is about something else
 
 
@@ -28,7 +30,7 @@ class SingleLabel(NamedTuple):
 
     sharpness: float = 9.0
     none_score: float = -1.0  # "no category" competes with this score
-    enough_evidence: float = 0.2  # 0 where evidence means nothing, as for svmlight vectors
+    enough_evidence: float = 0.08  # 0 where evidence means nothing, as for svmlight vectors
     may_give_none: bool = False
 
     def fitted(self, scores: Scores, truth: Array) -> "SingleLabel":
@@ -47,8 +49,10 @@ class SingleLabel(NamedTuple):
         fitted = self._replace(sharpness=math.exp(log_sharpness), none_score=none_score)
         if not (self.enough_evidence and truth.any()):
             return fitted
-        typical = max(float(np.median(scores.evidence.max(axis=1)[truth.any(axis=1)])), 0)
-        return fitted._replace(enough_evidence=_LEAST_EVIDENCE + _OF_TYPICAL * typical)
+        has_category = truth.any(axis=1)
+        typical = max(float(np.median(scores.evidence.max(axis=1)[has_category])), 0)
+        relief = 1 + int((~has_category).sum()) / _NONES_TO_HALVE
+        return fitted._replace(enough_evidence=(_LEAST_EVIDENCE + _OF_TYPICAL * typical) / relief)
 
     def probabilities(self, scores: Scores) -> Array:
         chances = _shares(scores.values, self.sharpness, self.none_score)
