@@ -144,3 +144,9 @@ def test_a_guarded_cell_reads_back_as_it_was(text):
     cell = text.strip() or "a"
     (record,) = table_records(Path(), ["text"], [(1, guarded([cell]))], "row")
     assert record.fields["text"] == cell
+
+
+@pytest.mark.parametrize("column", ["Case Number", "Ticket#", "ticket_id", "RequestID"])
+def test_predictions_repeat_the_ticket_number_by_any_usual_name(column):
+    new = write_csv("new.csv", [[column, "Description"], ["C-77", "No toner"]])
+    assert predictions(TICKETS, on=new)[0]["id"] == "C-77"

@@ -14,7 +14,25 @@ from mailfilter.mail.inputs.records import Record, field_name
 TEXTS = ("text", "body", "content", "message", "description", "document")
 TITLES = ("subject", "title")
 SUMMARIES = ("summary", "short_description", "short description")  # titles, for want of another
-IDS = ("id", "issue key", "ticket id", "ticket number")
+IDS = (
+    "id",
+    *(
+        thing + ending
+        for thing in ("ticket", "case", "issue", "request", "incident")
+        for ending in (
+            " key",
+            " id",
+            "_id",
+            "id",
+            " number",
+            "_number",
+            "number",
+            " no.",
+            " #",
+            "#",
+        )
+    ),
+)
 
 Part = Literal["text", "title", "label"]
 

@@ -90,7 +90,7 @@ def marks_of(
     columns.announce(
         first, messages=layout.file, text=layout.text, title=layout.title, fields=fields
     )
-    for label in left_out:
+    for label in (label for label in left_out if field_name(label) not in layout.id):
         cause = f"{label!r} is taken for no field, as the texts lack many of its values"
         warn(f"{first.path}: {cause}; {columns.option.format('label')} names the fields")
     spans, missing = locate(texts, places)
