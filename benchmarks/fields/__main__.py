@@ -23,7 +23,7 @@ from mailfilter.models.extraction.training import fit
 
 DRAWS = 10
 TUTORIAL = Path(__file__).parents[2] / "docs" / "orders"
-# The constants were fitted on the first and on those not listed, against other unrelated mail.
+# The constants were fitted on the first: see development.py.
 WRITTEN_KINDS = ("passcodes", "incidents", "samples")
 UNRELATED = ("spamassassin", "phishing", "enron2", "lingspam")
 _OF_EACH = 100

@@ -35,25 +35,32 @@ _FOOTERS = (
 )
 
 
-def written(kind: str, count: int, seed: int = 0) -> list[Example]:
+def written(
+    kind: str, count: int, seed: int = 0, wording: slice = slice(None), sender_count: int = _SENDERS
+) -> list[Example]:
+    """`wording` picks the subjects, sentences and cues that senders may use."""
     draw = random.Random(f"{kind} {seed}")
-    senders = [_sender(KINDS[kind], draw) for _ in range(_SENDERS)]
-    chosen = draw.choices(senders, [1 / rank for rank in range(1, _SENDERS + 1)], k=count)
+    senders = [_sender(KINDS[kind], draw, wording) for _ in range(sender_count)]
+    chosen = draw.choices(senders, [1 / rank for rank in range(1, sender_count + 1)], k=count)
     return [_message(number, *sender, draw) for number, sender in enumerate(chosen)]
 
 
-def _sender(kind: dict[str, Any], draw: random.Random) -> tuple[str, dict[str, str], int]:
+def _sender(
+    kind: dict[str, Any], draw: random.Random, wording: slice
+) -> tuple[str, dict[str, str], int]:
     """Its template, its form of each field, and its style of dates and amounts."""
     # Some senders leave a field out.
     fields = {name: field for name, field in kind["fields"].items() if draw.random() < 0.9}
-    lines = [draw.choice(f["cues"]).replace("{}", f"{{{name}}}") for name, f in fields.items()]
-    lines += draw.sample(kind["prose"], draw.randint(1, 4))
+    lines = [
+        draw.choice(f["cues"][wording]).replace("{}", f"{{{name}}}") for name, f in fields.items()
+    ]
+    lines += draw.sample(kind["prose"][wording], draw.randint(1, 4))
     lines += draw.sample(kind["others"], draw.randint(1, 4))
     draw.shuffle(lines)
     footer = "\n".join(draw.sample(_FOOTERS, draw.randint(0, 5)))
     company, greeting = _word(draw), draw.choice(["Hello,", "Dear {person},", "Hi {person}", ""])
     head = f"From: {company} <mail@{company.lower()}.example>\n"
-    head += f"Subject: {draw.choice(kind['subjects'])}"
+    head += f"Subject: {draw.choice(kind['subjects'][wording])}"
     body = draw.choice(["\n", "\n\n"]).join(lines)
     template = "\n\n".join(filter(None, [head, greeting, body, footer]))
     forms = {name: draw.choice(field["forms"]) for name, field in kind["fields"].items()}

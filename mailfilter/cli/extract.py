@@ -86,7 +86,7 @@ def train(
     given = {field.strip(): regex for field, _, regex in (p.partition("=") for p in patterns)}
     examples = _marks(data, columns).examples
     model = extraction.fit(invocation.store(), name, examples, learner, given)
-    for label, _, right, wrong in model.patterns:
+    for label, _, right, wrong, _ in model.patterns:
         if label not in model.scheme.labels:
             _warn(f"no example marks {label!r}, so its pattern alone finds it")
         elif wrong or not right:

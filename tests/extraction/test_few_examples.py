@@ -83,6 +83,25 @@ def test_an_order_in_other_words_is_still_read(orders, text):
     assert {"order", "delivery", "total"} <= dict(found(orders, text)).keys()
 
 
+@pytest.mark.parametrize("total", ["120.50 EUR", "EUR 99.00", "$7.25"])
+def test_a_terse_order_is_read_however_its_amount_is_written(orders, total):
+    text = f"Subject: Order 55512\n\nOrder number: 55512\nTotal: {total}"
+    assert set(found(orders, text)) == {("order", "55512"), ("total", total)}
+
+
+def test_a_code_with_the_known_form_but_other_letters_does_not_make_mail_relevant():
+    draw = random.Random(0)
+    faults = ["Laptop will not boot", "Monitor flickers", "Dock is dead", "Keyboard sticks"]
+    model = fit(
+        [
+            marked(f"{fault} since {n}:30. Asset tag [asset:AST-{draw.randrange(10**5, 10**6)}]")
+            for n, fault in enumerate(faults * 5)
+        ]
+    )
+    assert found(model, "Could somebody collect AST-220913") == [("asset", "AST-220913")]
+    assert found(model, "Your invoice INV-220913 is overdue") == []
+
+
 def test_an_order_is_read_above_a_long_unrelated_thread(orders):
     thread = "\n\n".join(example.text for example in written("applications", 15))
     text = f"Order number: ZX-4410\nCustomer: Elm Bakery\nTotal: €80.00\n\n{thread}"
@@ -138,6 +157,12 @@ def test_a_pattern_gives_whole_values(expression, text, matches):
 def test_a_pattern_that_cannot_run_in_linear_time_is_refused(expression):
     with pytest.raises(InputError, match="cannot be used"):
         fit([order(1)], patterns=[UserPattern("order", expression)])
+
+
+@pytest.mark.parametrize("expression", [r"(PO|SO)-\d+", r"(PO-\d+)\b"])
+def test_the_examples_decide_whether_a_group_or_the_whole_match_is_the_value(expression):
+    pattern = UserPattern("order", expression).tested([order(seed) for seed in range(5)])
+    assert [span[:2] for span in pattern.spans("See PO-77.")] == [(4, 9)]
 
 
 def test_a_patterns_confidence_is_its_share_of_right_matches():

@@ -39,9 +39,7 @@ def observed(db):
         "recalled": ask("explain", "--id", decision["id"])[0]["verdict"],
         "rules": ask("rules", "list"),
         "category": ask("category", "predict", "kinds", "-", stdin=probes[0])[0]["labels"],
-        "fields": [
-            s["text"] for s in ask("extract", "predict", "orders", "-", stdin=ORDER)[0]["spans"]
-        ],
+        "fields": ask("extract", "predict", "orders", "-", stdin=ORDER)[0]["values"]["total"],
     }
 
 

@@ -10,10 +10,11 @@ import numpy as np
 from mailfilter.arrays import Array
 from mailfilter.features.sequences.spelling import JOINED, NEW_LINE
 from mailfilter.features.sequences.tokens import Tokens
-from mailfilter.features.sequences.traits import Traits
+from mailfilter.features.sequences.traits import Traits, code
 
 _MIX = np.uint64(0x9E3779B97F4A7C15)
 _REACH = 16  # tokens within which a word counts as near a value
+_QUANTITIES = [code(kind) for kind in ("date", "time", "amount")]
 
 
 class Ranges(NamedTuple):
@@ -68,10 +69,18 @@ def shapes_of(tokens: Tokens, traits: Traits, values: Ranges) -> Traits:
         "outline": total(mixed(place, kinds) >> np.uint64(20)),
         "mask": total(mixed(place, kinds, sizes) >> np.uint64(20)),
         "spelling": total(mixed(place, traits["lower"][inside]) >> np.uint64(20)),
+        "leading letters": traits["lower"][first] * traits["letter"][first],
         "opening": traits["outline"][first],
         "pattern": mixed(pattern, is_whole) * (pattern > 0),
+        "quantity": is_quantity(traits, values) & is_whole,
         "cut": _goes_on(traits, first, -1) | _goes_on(traits, last, 1),
     }
+
+
+def is_quantity(traits: Traits, values: Ranges) -> Array:
+    """Whether each is a date, a time or an amount, or a part of one."""
+    at_first, at_last = traits["pattern"][values.first], traits["pattern"][values.last]
+    return np.asarray(np.isin(at_first, _QUANTITIES) & (at_first == at_last))
 
 
 def words_beside(tokens: Tokens, traits: Traits, edges: Array, steps: range) -> Array:

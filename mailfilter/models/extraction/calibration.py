@@ -9,19 +9,20 @@ import numpy as np
 from mailfilter.arrays import Array
 from mailfilter.learners.logistic import most_probable
 
-# Each kind of evidence: its usual weight in log-odds, and how far tasks differ from that.
+# Each kind of evidence: its usual weight in log-odds, as `python -m benchmarks.fields.constants`
+# fits it, and an estimate of how far tasks differ from that.
 EVIDENCE = {
-    "tagged": (1.1, 0.5),
-    "tagger's lead": (1.3, 0.3),
-    "strangeness if tagged": (-0.15, 0.08),
-    "another value leads": (-1.8, 0.4),
-    "no code, in a field of codes": (-3.8, 0.8),
-    "code": (2.6, 0.5),
-    "code finder's score": (1.15, 0.15),
-    "strangeness of a code": (-0.45, 0.08),
-    "tagger agrees": (1.6, 0.4),
-    "agreeing tagger's lead": (0.4, 0.15),
-    "behind the text's best code": (-2.2, 0.25),
+    "tagged": (0.69, 0.5),
+    "tagger's lead": (1.83, 0.3),
+    "strangeness if tagged": (-0.4, 0.08),
+    "another value leads": (-1.54, 0.4),
+    "no code, in a field of codes": (-4.54, 0.8),
+    "code": (2.17, 0.5),
+    "code finder's score": (0.46, 0.15),
+    "strangeness of a code": (-0.35, 0.08),
+    "tagger agrees": (2.07, 0.4),
+    "agreeing tagger's lead": (1.21, 0.15),
+    "behind the text's best code": (-3.08, 0.25),
 }
 _OF_A_FIELD = 0.0, 0.4  # each field has a bias of its own
 

@@ -27,6 +27,7 @@ class Candidates(NamedTuple):
     ranges: Ranges
     labels: Array
     evidence: Array  # candidate x EVIDENCE
+    strangeness: Array
     known_format: Array  # 0 to 1: whether it is a long code, formed just as a marked one
 
 
@@ -48,7 +49,9 @@ class Finders(NamedTuple):
         ranges = Ranges(*map(np.append, coded.ranges, tagged.ranges.take(alone)))
         labels = np.append(coded.labels, tagged.labels[alone])
         if not len(labels):
-            return Candidates(ranges, labels, np.zeros((0, len(EVIDENCE))), np.zeros(0))
+            return Candidates(
+                ranges, labels, np.zeros((0, len(EVIDENCE))), np.zeros(0), np.zeros(0)
+            )
 
         is_code = np.arange(len(labels)) < len(coded.labels)
         in_code_field = np.isin(labels, self.code_finder.labels)
@@ -80,7 +83,8 @@ class Finders(NamedTuple):
         table = np.column_stack([evidence[name] for name in EVIDENCE])
         variety = (shapes["letters"] > 0) * (shapes["digits"] > 0) * (1 + (shapes["signs"] > 0))
         distinctness = np.interp(shapes["length"] + _VARIED * variety, (_SHORT, _LONG), (0, 1))
-        return Candidates(ranges, labels, table, distinctness * (is_known & in_code_field))
+        known_format = distinctness * (is_known & in_code_field) * np.exp(-strangeness)
+        return Candidates(ranges, labels, table, strangeness, known_format)
 
 
 def _best(scores: Array, keys: Array) -> Array:

@@ -13,13 +13,12 @@ from mailfilter.arrays import Array
 from mailfilter.features.sequences.codes import codes_in, describe_codes
 from mailfilter.features.sequences.observations import Vocabulary
 from mailfilter.features.sequences.tokens import Tokens
-from mailfilter.features.sequences.traits import Traits, code
-from mailfilter.features.sequences.values import Ranges, mixed, shapes_of
+from mailfilter.features.sequences.traits import Traits
+from mailfilter.features.sequences.values import Ranges, is_quantity, mixed, shapes_of
 from mailfilter.learners.logistic import most_probable
 from mailfilter.models.extraction.marked import Marked
 
 _SHARE_OF_CODES = 0.7  # of a field's values, for it to be found this way
-_LEFT_TO_TAGGER = [code(kind) for kind in ("date", "time", "amount")]
 _COST = 5.0  # of a mistake, against the prior on the weights
 _HOPELESS = -4  # log-odds
 
@@ -64,14 +63,14 @@ class CodeFinder:
         own = np.column_stack([counts @ column[slots] for column in self.weights.T])
         best = np.full_like(own, -np.inf)
         np.maximum.at(best, values, own)
-        rows, fields = np.nonzero(best[values] > _HOPELESS)
+        rows, fields = np.nonzero((best[values] > _HOPELESS) & ~is_quantity(traits, codes)[:, None])
         return Scored(codes.take(rows), self.labels[fields], best[values[rows], fields])
 
 
 def _code_fields(data: Marked, codes: Ranges) -> Array:
     """None where the examples are ready-made words, whose tags are the tagger's alone."""
     is_code = np.isin(data.values.ids(), codes.ids()) & (not data.tokens.as_words)
-    is_code &= ~np.isin(data.traits["pattern"][data.values.first], _LEFT_TO_TAGGER)
+    is_code &= ~is_quantity(data.traits, data.values)
     shares = np.bincount(data.labels, is_code) / np.bincount(data.labels).clip(1)
     return np.flatnonzero(shares >= _SHARE_OF_CODES)
 

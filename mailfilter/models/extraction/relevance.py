@@ -20,18 +20,19 @@ from mailfilter.models.extraction.candidates import Candidates
 from mailfilter.models.extraction.marked import Marked
 
 _WINDOW = 15  # telling words on each side of a value
-_PADDING = 30  # added to a window's size, so that a short text cannot match well by one word
-_FAINT = 0.005
+_PADDING = 3  # added to a window's size, so that a short text cannot match well by one word
 _SUREST = 16  # log-odds, summed over the fields
-# Log-odds, fitted once on development tasks of 10 to 40 examples against unrelated mail. They are
-# three times as steep as that fit, so that a text which passes keeps its values' confidence.
-_BIAS = -12.3
-_WORDS = 46  # the words near a value are those of the examples
-_KNOWN_FORMAT = 37  # a code is formed just as a marked one
-_USUAL_FIELDS = 2.3  # the fields that the examples have are there
-_SURENESS = 1.45  # and they are sure
-_MISSING_CODE = -5.8  # dates and amounts stand in any mail, so it is the code that tells
-_CLUTTER = -3.2  # among many candidates, some look good by chance
+# The log-odds of each sign, as `python -m benchmarks.fields.constants` fits them.
+SIGNS = {
+    "any text": -14.8,
+    "the words near a value are the examples'": 27.2,
+    "a code is formed just as a marked one": 56.1,
+    "the usual fields are there": 6.8,
+    "the fields are sure": 1.6,
+    "a code looks strange": -1.7,
+    "a code is missing": -4.9,  # dates and amounts stand in any mail, so it is the code that tells
+    "many candidates": -2.8,  # some of which look good by chance
+}
 
 _CERTAIN, _PASSING = 100, 3  # log-odds
 # The share of odd examples that leniency may give up, and how far it goes to keep the rest.
@@ -67,29 +68,38 @@ class Relevance(NamedTuple):
 
         `codes` are the fields whose values are codes.
         """
+        log_odds = self.signs(tokens, traits, found, right, codes) @ list(SIGNS.values())
+        return np.where(np.isin(_digests(tokens, traits), self.digests), _CERTAIN, log_odds)
+
+    def signs(
+        self, tokens: Tokens, traits: Traits, found: Candidates, right: Array, codes: Array
+    ) -> Array:
+        """Text x SIGNS."""
         count, texts = len(tokens.origins), tokens.owners[found.ranges.first]
-        likeness, known_format = np.zeros((2, count))
+        likeness, known_format, strangeness = np.zeros((3, count))
         fields = np.zeros((count, len(self.field_shares)))
         np.maximum.at(fields, (texts, found.labels), right)
         np.maximum.at(known_format, texts, found.known_format * right)
+        np.maximum.at(strangeness, texts, found.strangeness * right * np.isin(found.labels, codes))
         best = right >= np.minimum(fields.max(axis=1)[texts], 0.5)
         np.maximum.at(
             likeness, texts[best], self._likeness(tokens, traits, found.ranges.take(best))
         )
         sureness = np.log((fields + 1e-3) / (1 - fields + 1e-3)).clip(0) @ self.field_shares
-        log_odds = (
-            _BIAS
-            + _WORDS * np.sqrt(likeness + _FAINT)
-            + _KNOWN_FORMAT * known_format
-            + _USUAL_FIELDS * fields @ self.field_shares / self.field_shares.sum()
-            + _SURENESS * sureness.clip(max=_SUREST)
-            + _MISSING_CODE * (1 - fields[:, codes]) @ self.field_shares[codes]
-            + _CLUTTER * np.log1p(np.bincount(texts, minlength=count))
-        )
-        return np.where(np.isin(_digests(tokens, traits), self.digests), _CERTAIN, log_odds)
+        signs = {
+            "any text": np.ones(count),
+            "the words near a value are the examples'": np.sqrt(likeness),
+            "a code is formed just as a marked one": known_format,
+            "the usual fields are there": fields @ self.field_shares / self.field_shares.sum(),
+            "the fields are sure": sureness.clip(max=_SUREST),
+            "a code looks strange": strangeness,
+            "a code is missing": (1 - fields[:, codes]) @ self.field_shares[codes],
+            "many candidates": np.log1p(np.bincount(texts, minlength=count)),
+        }
+        return np.column_stack([signs[name] for name in SIGNS])
 
     def _likeness(self, tokens: Tokens, traits: Traits, values: Ranges) -> Array:
-        """About the cosine between the words around each value and those of the examples."""
+        """From 0 to 1: how usual the words around each value are in the examples."""
         at, words = _telling_words(tokens, traits)
         if not len(at) or not len(self.words):
             return np.zeros(len(values.first))
@@ -101,8 +111,7 @@ class Relevance(NamedTuple):
         is_new = np.diff(window, axis=1, prepend=0) != 0
         places = self.words.searchsorted(window).clip(max=len(self.words) - 1)
         shares = self.word_shares[places] * (is_new & (self.words[places] == window))
-        sizes = (is_new.sum(axis=1) + _PADDING) * self.word_shares.sum()
-        return np.asarray(np.sqrt(shares).sum(axis=1) / np.sqrt(sizes))
+        return np.asarray(np.sqrt(shares).sum(axis=1) / (is_new.sum(axis=1) + _PADDING))
 
 
 def leniency_for(held_out: list[float]) -> float:

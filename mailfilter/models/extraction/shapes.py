@@ -56,10 +56,15 @@ def _among(keys: Array, ordered: Array) -> Array:
 
 def _keys(shapes: Traits, labels: Array) -> Array:
     """Aspect x value."""
-    aspects = (
+    spelled = (
         shapes["digits"] > 0,
         np.log2(shapes["length"]).astype(int),
         np.minimum(shapes["words"], 5),
-        *(shapes[name] for name in ("letters", "signs", "lines", "opening", "pattern", "cut")),
+        # INV-220913 is another kind of code than AST-418031.
+        shapes["leading letters"] * (shapes["digits"] > 0) * (shapes["words"] == 1),
+        *(shapes[name] for name in ("letters", "signs", "opening")),
     )
+    # "120.50 EUR" is an amount as much as "€1,240.00" is.
+    aspects = [(aspect + 1) * ~shapes["quantity"] for aspect in spelled]
+    aspects += [shapes[name] for name in ("lines", "pattern", "cut")]
     return np.array([mixed(number, labels, aspect) for number, aspect in enumerate(aspects)])

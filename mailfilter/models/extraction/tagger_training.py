@@ -69,10 +69,10 @@ def correct_tagger(
     chain = tagger.chain._replace(weights=np.pad(tagger.chain.weights, ((0, len(fresh)), (0, 0))))
     problem = _problem(tagger.scheme, vocabulary, features, tokens, states)
     bounds = np.unique(tokens.bounds[: len(corrections) + 1])
-    handicaps = _CORRECTED_MARGIN * problem.costs[states[:corrected]]
+    wrong_tags_head_start = _CORRECTED_MARGIN * problem.costs[states[:corrected]]
     passes = averaged_passes(problem, chain, _RATE)
     for _ in range(_MOST_PASSES_TO_CORRECT):
-        scores = emissions(problem.data, chain.weights, 0, corrected) + handicaps
+        scores = emissions(problem.data, chain.weights, 0, corrected) + wrong_tags_head_start
         if (decode(scores, chain.transitions, bounds) == states[:corrected]).all():
             break
         chain = next(passes)

@@ -22,12 +22,17 @@ class UserPattern(NamedTuple):
     expression: str
     right: int = 0  # its matches in the examples that were marked so
     wrong: int = 0
+    takes_group: bool = True  # False where groups only list choices, as in (PO|SO)-\d+
 
     def tested(self, examples: Sequence[Example]) -> "UserPattern":
         """Examples cannot test a pattern for a field that none of them marks."""
         _compiled(self.expression)
         if not any(span.label == self.label for example in examples for span in example.spans):
             return self._replace(right=0, wrong=0)
+        readings = (self._replace(takes_group=takes)._counted(examples) for takes in (True, False))
+        return max(readings, key=lambda reading: reading.right)
+
+    def _counted(self, examples: Sequence[Example]) -> "UserPattern":
         verdicts = [span[:3] in e.marks for e in examples for span in self.spans(e.text)]
         return self._replace(right=sum(verdicts), wrong=verdicts.count(False))
 
@@ -38,10 +43,11 @@ class UserPattern(NamedTuple):
     def spans(self, text: str) -> Iterator[Span]:
         """The first group that takes part, or else the whole match; never a part of a word."""
         pattern = _compiled(self.expression)
+        numbers = range(1, pattern.groups + 1) if self.takes_group else ()
         for match in islice(
             pattern.finditer(text.encode(errors="replace").decode()), _MOST_MATCHES
         ):
-            groups = (match.span(number) for number in range(1, pattern.groups + 1))
+            groups = (match.span(number) for number in numbers)
             start, end = next((span for span in groups if span[0] >= 0), match.span())
             value = text[start:end]
             start, end = end - len(value.lstrip()), start + len(value.rstrip())
