@@ -11,7 +11,7 @@ class FeedbackSettings:
 
     login_domain: str = setting("", "The domain of users whose login has no `@`")
     user_aliases: tuple[str, ...] = setting(
-        (), "`name=address` for each login or address that belongs to a user of another address"
+        (), "Other logins or addresses of your users, each as `name=ann@example.org`"
     )
     recipient_delimiter: str = setting(
         "+", "Characters that start an address extension: `ann+lists@` is the user `ann@`"
@@ -29,19 +29,19 @@ class FeedbackSettings:
     )
     feedback_spool: str = setting(
         "",
-        "The folder in which Dovecot's hook leaves lessons. Empty means the database's path"
-        " with `.spool` added",
+        "The folder in which mail that users moved waits to be learned. Empty means the"
+        " database's path with `.spool` added",
         path=True,
     )
     spool_accounts: tuple[str, ...] = setting(
         ("vmail", "mail"),
-        "System accounts (names or numbers) that may leave a lesson in any user's name, besides"
-        " root and the service's own",
+        "System accounts (names or numbers) that may report any user's moves, such as the one"
+        " that Dovecot uses for all mailboxes. Root and the service always may",
     )
     junk_folders: tuple[str, ...] = setting(
         (), "Further folders that `--mailbox` and `--imap` take as spam, such as `Work/Adverts`"
     )
-    skip_folders: tuple[str, ...] = setting((), "Further folders that they leave out")
+    skip_folders: tuple[str, ...] = setting((), "Further folders that training leaves out")
     imap_password: str = setting(
         "", "The password for `--imap`. Empty means that the terminal asks", secret=True
     )

@@ -15,11 +15,12 @@ class LearningSettings:
         " account's data folder (`~/.local/share`)",
         path=True,
     )
-    learner: str = setting("hyperplane", "The spam learner; takes effect at `retrain`")
+    learner: str = setting(
+        "hyperplane", "The [learning method](model.md#learners); takes effect at `retrain`"
+    )
     features: str = setting(
         "words+osb3+chars",
-        "Representations joined by `+`, each with an optional window and `:weighting`, as in"
-        " `osb3:tfidf`; takes effect at `retrain`",
+        "The [features](model.md#features) that the spam model uses; takes effect at `retrain`",
     )
     spam_threshold: float = setting(
         0.95, "The probability from which the verdict is spam", minimum=0, maximum=1
@@ -29,9 +30,9 @@ class LearningSettings:
     )
     max_labels: int = setting(
         100_000,
-        "People's labels that are kept; each user may keep 5% of it however full it is",
+        "How many labelled messages are kept for `retrain`; each user may always keep 5% of that",
         minimum=1,
     )
     decision_days: float = setting(
-        14.0, "Days for which decisions and their stored text are kept", minimum=0
+        14.0, "Days for which each scanned message's verdict and text are kept", minimum=0
     )

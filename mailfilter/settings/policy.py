@@ -20,7 +20,7 @@ class PolicySettings:
     )
     before_queue: bool = setting(
         False,
-        "Declares that the proxy and the milter answer while the sender is still connected, so"
-        " that a refusal makes no bounce",
+        "Confirms that mail is scanned while its sender is still connected, so that rejecting it"
+        " causes no bounce. Never set it for a `content_filter`",
     )
     shadow: bool = setting(False, "Judge and log, but change, hold and reject nothing")

@@ -20,5 +20,5 @@ class ScanningSettings:
     )
     spamd_site_accounts: tuple[str, ...] = setting(
         ("root", "nobody", "mail", "vmail", "spamd", "debian-spamd", "amavis", "mailfilter"),
-        "Names in spamd's `User` header that stand for the whole site, not for one user",
+        "Names in spamd's `User` header that stand for no particular user",
     )

@@ -16,11 +16,14 @@ class SmtpSettings:
     local_domains: tuple[str, ...] = setting((), "Domains to which any client may send")
     trusted_networks: tuple[str, ...] = setting(
         ("127.0.0.1", "::1"),
-        "Clients that may send anywhere and speak for others with PROXY, XCLIENT or XFORWARD",
+        "Your own mail servers. They may relay, use PROXY, XCLIENT and XFORWARD, and reach the"
+        " milter and spamd over TCP. Their mail gets no SPF, DKIM or DMARC check",
     )
-    hostname: str = setting("", "Our name in greetings. Empty means the machine's")
+    hostname: str = setting(
+        "", "Our name in greetings and `Authentication-Results`. Empty means the machine's"
+    )
     proxy_protocol: bool = setting(
-        False, "Whether trusted peers of the SMTP proxy open with a PROXY header (version 1 or 2)"
+        False, "Whether the proxy's trusted clients start with a PROXY header (version 1 or 2)"
     )
     tls_certificate: str = setting("", "PEM certificate chain; turns STARTTLS on", path=True)
     tls_key: str = setting("", "PEM private key, if not in the certificate's file", path=True)
@@ -37,5 +40,5 @@ class SmtpSettings:
         90.0, "Seconds to wait for each answer of the next hop", minimum=0.1
     )
     max_message_size: int = setting(
-        1 << 30, "Bytes of one message that we spool, whatever the next hop takes", minimum=1
+        1 << 30, "The largest message, in bytes, that the proxy or the JSON API takes", minimum=1
     )
