@@ -40,6 +40,7 @@ class Settler:
             is_mature = model.shared.is_mature
         if not is_mature:
             return self._start(model, before)
+        del model  # or it would stay in memory beside one that a rebuild makes while we wait
         if not self._page(before):
             return None
         with self._repository.editing() as draft:
