@@ -27,6 +27,11 @@ class Delivery(NamedTuple):
     quoted_ids: tuple[str, ...] = ()  # the Message-IDs of mail that it answers or returns
     failed_recipients: tuple[str, ...] = ()  # those whom a bounce could not reach
 
+    @property
+    def looks_forged(self) -> bool:
+        """A From that names no single author is DMARC's permerror, and would dodge its failure."""
+        return self.dmarc in ("fail", "permerror") or self.spf in ("fail", "softfail")
+
 
 NO_DELIVERY = Delivery()
 

@@ -8,7 +8,7 @@ import mailfilter
 from mailfilter.mail.reader import Message, read
 from mailfilter.service.scanning.decision import Envelope, Override
 from tests.scan.site import locked
-from tests.senders.world import ANN, EVE, HOSTILE, NAMELESS, answer, bounce, id_of, mail
+from tests.senders.world import ANN, EVE, FRIENDLY, HOSTILE, NAMELESS, answer, bounce, id_of, mail
 from tests.support.command import run
 from tests.support.daemon import wait_until
 from tests.support.mailstack import ALICE, BOB
@@ -55,6 +55,8 @@ def test_a_reply_counts_from_those_who_were_sent_the_message(site):
     for author, sender in [(EVE, EVE), (ANN, ANN), (ANN, ""), ("a@spf-only.example", EVE)]:
         assert why(site.receive(answer(sent, author), sender, HOSTILE)) is None
     assert why(site.receive(answer(sent, ALICE), ALICE, HOSTILE)) is None
+    twice = f"From: {ANN}\r\n".encode() + answer(sent, ANN)
+    assert why(site.receive(twice, "", HOSTILE, hello="evil.example")) is None
     assert why(site.receive(answer(sent, ANN), ANN, to=[BOB])) is None
     assert why(site.receive(answer(letter(), PLAIN), PLAIN, NAMELESS)) is None
 
@@ -133,6 +135,26 @@ def test_a_rescue_holds_for_the_proven_sender_until_it_is_taken_back(site):
     assert site.receive(mail(ANN), ANN, to=[BOB]).verdict == "spam"
     site.scanner.spam_filter.forget(rescued, ALICE)
     assert site.receive(mail(ANN), ANN).verdict == "spam"
+
+
+@pytest.mark.parametrize("is_proven", [True, False])
+def test_a_from_that_the_checks_read_otherwise_gains_nothing_by_a_rescue(site, is_proven):
+    def is_taken_for_ann(author, sender=EVE, client=HOSTILE):
+        raw = f"From: {author}\r\n".encode() + mail(ANN).partition(b"\r\n")[2]
+        sample = site.receive(raw, sender, client).sample
+        return bool(site.scanner.spam_filter.assess(sample, ALICE).own_label)
+
+    label(site, site.receive(mail(ANN), ANN, FRIENDLY if is_proven else "127.0.0.1"), "ham")
+    assert is_taken_for_ann(ANN, ANN, FRIENDLY)
+    forgeries = [
+        ANN,
+        f"eve@broken.example (<{ANN}>)",
+        f"eve@plain.example (<{ANN}>)",
+        f"{EVE}, <{ANN}>",
+        f"<{ANN}>\r\nFrom: {EVE}",
+        "=?utf-8?q?=3Cann=40friend.example=3E?=",
+    ]
+    assert not list(filter(is_taken_for_ann, forgeries))
 
 
 def test_mail_with_any_author_can_be_labelled(site):

@@ -3,7 +3,7 @@ import time
 import pytest
 from playwright.sync_api import expect
 
-from mailfilter.mail.sample import Sample
+from mailfilter.mail.sample import Delivery, Sample
 from mailfilter.mail.view import View
 from mailfilter.store.store import Store
 from tests.support import mails
@@ -30,6 +30,14 @@ def test_the_totals_are_those_of_the_list_and_of_status(page, daemon, store):
     page.goto("/model")
     expect(page.locator("#decisions")).to_have_text("2")
     expect(page.locator("#errors")).to_contain_text("Not known")
+
+
+def test_each_copy_of_a_message_shows_its_own_sender_checks(client, store):
+    view, results = View(), ("softfail", "neutral")
+    row = decision(at=time.time())
+    store.decisions.add([(row, Sample(view, Delivery(spf=result))) for result in results])
+    for number, result in zip(sorted(store.decisions.on_message(row.id)), results, strict=True):
+        assert f"<bdi>{result}</bdi>" in client.request(f"/messages/{row.id}", decision=number).text
 
 
 def test_a_contradicted_users_labels_are_shown_and_taken_back(page, client, arrive, store):

@@ -57,7 +57,10 @@ def mark_of(sample: Sample, user: str) -> Mark:
 def author_mark(sample: Sample, user: str) -> Mark:
     """Without the fingerprint, which takes most of the time."""
     view, delivery = sample
-    named = _ADDRESS.findall(view.header("from")[-320:].lower().rpartition("<")[2])
+    # The address that was checked: a comment or an encoded word can spell another in the view.
+    named = delivery.authors or _ADDRESS.findall(
+        view.header("from")[-320:].lower().rpartition("<")[2]
+    )
     author = _EXTENSION.sub("", delivery.proven or next(iter(named), ""))
     # Spam often claims to be from its own recipient.
     digest = hashlib.blake2b(author.encode(errors="replace"), digest_size=6).digest()
@@ -67,7 +70,7 @@ def author_mark(sample: Sample, user: str) -> Mark:
 def _proof(delivery: Delivery) -> Proof:
     if delivery.proven:
         return Proof.PROVEN
-    if {delivery.dmarc, delivery.spf} & {"fail", "softfail"}:
+    if delivery.looks_forged:
         return Proof.FAILED
     return Proof.UNPROVEN if delivery.dmarc else Proof.UNCHECKED
 

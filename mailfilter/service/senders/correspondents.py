@@ -159,7 +159,7 @@ def _claimed_recipients(delivery: Delivery, envelope: Envelope) -> list[str]:
     """Those for whom it claims to answer, unless a check says that it lies."""
     if delivery.failed_recipients:
         return list(map(_plain, delivery.failed_recipients))
-    if len(delivery.authors) != 1 or {delivery.dmarc, delivery.spf} & {"fail", "softfail"}:
+    if len(delivery.authors) != 1 or delivery.looks_forged:
         return []
     # With a sender of his own in the envelope, a forger would keep clear of the author's SPF.
     (author,) = delivery.authors
