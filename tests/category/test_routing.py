@@ -121,7 +121,8 @@ def test_the_sieve_recipe_files_into_existing_folders_and_learns_from_moves(db, 
                 return stack.wait_for_mail(user, raw)[0]
 
             assert folder_of(mail(text("travel", seed=99))) == trips
-            bill, other = mail(text("billing", seed=99)), mail(text("travel", seed=98))
+            bill = mail(text("billing", seed=99), sender="bills@far.example")
+            other = mail(text("travel", seed=98))
             assert folder_of(bill) == "INBOX"
             assert folder_of(other, "bob@example.test") == "INBOX"
             assert b"Category" not in stack.wait_for_mail("bob@example.test", other)[2]

@@ -43,4 +43,6 @@ def test_help_loads_no_heavy_library():
 def test_no_pattern_has_a_possessive_group():
     """Python before 3.11.5, as in Debian 12, matches them wrongly; `(?>(?:...)*)` is the same."""
     sources = (ROOT / "mailfilter").rglob("*.py")
-    assert [path.name for path in sources if re.search(r"\)[*+?]\+", path.read_text())] == []
+    assert [
+        path.name for path in sources if re.search(r"\)([*+?]|\{+[\d,]+\}+)\+", path.read_text())
+    ] == []

@@ -15,7 +15,7 @@ from tests.support.mails import message
 from tests.support.mailstack import ALICE, WOULD_LEAVE, MailStack
 from tests.support.sink import Sink
 
-FORGED = re.compile(rb"(?mi)^X-Spam-(?:Flag|Status):.*\n(?:[ \t].*\n)*")
+FORGED = re.compile(rb"(?mi)^X-Spam(?:-Flag|-Status)?:.*\n(?:[ \t].*\n)*")
 
 
 def test_a_corpus_is_relayed_byte_for_byte_with_the_verdicts_of_classify(tmp_path):

@@ -28,6 +28,7 @@ def site(tmp_path_factory):
         )
         store.rules.put(["x.example"], "deny")
         store.rules.put_thresholds({"spam_threshold": 0.99}, "@example.org")
+        store.correspondents.add("ann@x.example", [("wrote", "ann@x.example", "bob@y.example")])
         store.ended_sessions.add("session", 2e9)
         store.catalog.save("category", "m", {}, bytes(range(256)))
         store.catalog.put_examples("category", "m", [Example("1", ["record"])])

@@ -104,7 +104,7 @@ def test_a_database_from_a_newer_version_is_refused(store, location):
     store.database.execute(
         "INSERT INTO mailfilter_migrations VALUES ('9999_future')"
         if "://" in location
-        else "UPDATE _sqlite_migrations SET name = '9999_future'"
+        else "UPDATE _sqlite_migrations SET name = '9999_future' WHERE name LIKE '0001%'"
     )
     with pytest.raises(StoreError, match="newer mailfilter"):
         Store(location)

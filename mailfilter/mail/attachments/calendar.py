@@ -16,7 +16,7 @@ _MAX_PROPERTIES = 500
 _FOLD = re.compile(rb"\r?\n[ \t]")
 _PROPERTY = re.compile(
     r"\n(summary|description|location|comment|x-alt-desc|url|conference|attach)"
-    r'((?:;(?:[^":\n]++|"[^"\n]*+")*+)?):'
+    r'((?:;(?>(?:[^":\n]++|"[^"\n]*+")*))?):'
     r"([^\r\n]*+)",
     re.IGNORECASE,
 )

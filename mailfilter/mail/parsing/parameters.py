@@ -18,7 +18,7 @@ _MEDIA_TYPE = re.compile(r" *+([\w.+-]{1,60} *+/ *+[\w.+-]{1,100})", re.ASCII)
 _QUOTED = r'"([^"\\]*+(?:\\.[^"\\]*+)*)"?'
 _PARAMETER = re.compile(rf"(?<![\w*-])([\w*-]++) *+= *+(?:{_QUOTED}|([^;]*+))")
 _NESTING = 8
-_COMMENT = r"\((?:[^()\\]++|\\.|" * _NESTING + r"\(" + r")*+\)?" * _NESTING
+_COMMENT = r"\((?>(?:[^()\\]++|\\.|" * _NESTING + r"\(" + r")*)\)?" * _NESTING
 _QUOTED_OR_COMMENT = re.compile(f"({_QUOTED})|{_COMMENT}")
 
 

@@ -55,9 +55,9 @@ _WRAPPERS: list[tuple[str, str, Callable[[str], str]]] = [
 _STARTS = "|".join(f"{start}()" for start, _, _ in _WRAPPERS)
 # Inside quotes, a browser reads an address on over line ends.
 _WRAPPED = re.compile(
-    rf"https://(?:[\w-]{{1,40}}+\.){{0,3}}?(?:{_STARTS}){_REST}*+(?:(?:\n{_REST}*+){{1,9}}+(?=\"))?"
+    rf"https://(?:[\w-]{{1,40}}+\.){{0,3}}?(?:{_STARTS}){_REST}*+(?:(?>(?:\n{_REST}*+){{1,9}})(?=\"))?"
 )
-_ADDRESS = re.compile(rf"(?i:https?:/{{1,2}}+)?+([\w-]++[.:@]{_REST}*+)")
+_ADDRESS = re.compile(rf"(?>(?i:https?:/{{1,2}}+)?)([\w-]++[.:@]{_REST}*+)")
 
 
 def has_wrapped(text: str) -> bool:
