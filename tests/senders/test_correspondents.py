@@ -96,6 +96,18 @@ def test_mail_to_several_is_ham_if_all_are_tied_and_is_delivered_if_one_is(site)
     assert site.receive(mail(EVE), EVE, HOSTILE, to=[ALICE, BOB]).action == "reject"
 
 
+@pytest.mark.parametrize("scan", ["scan", "scan_each"])
+def test_a_correspondent_who_copies_a_trap_teaches_no_spam(site, scan):
+    site.set(trap_addresses=(trap := "left@example.test",))
+    site.submit(letter(), [ANN])
+    for author, client in ((ANN, FRIENDLY), (EVE, HOSTILE)):
+        envelope = Envelope("lmtp", author, (trap, ALICE), client, hello="mx.example")
+        site.wait(getattr(site.scanner, scan)(mail(author, "ham"), envelope))
+    wait_until(lambda: site.store.journal.counts()["", "trapped", "spam"])
+    trapped = (entry for entry in site.store.journal.entries() if entry.origin == "trapped")
+    assert [entry.sample.delivery.proven for entry in trapped] == [EVE]
+
+
 def test_a_login_is_known_by_the_address_that_it_sends_as(site):
     sales = "sales@example.test"
     sent = site.submit(letter(author=sales), [ANN], "alice", sender=sales)

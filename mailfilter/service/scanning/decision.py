@@ -75,6 +75,7 @@ class Decision:
     findings: Findings
     points: float = 0.0  # the verdict on SpamAssassin's scale
     override: Override | None = None
+    is_wanted: bool = False  # by a rule or a tie of one recipient at least
     fate: Fate = ACCEPTED
     assessment: bytes = b""  # packed; empty if the model gave none
 

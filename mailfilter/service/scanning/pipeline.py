@@ -73,7 +73,7 @@ class Pipeline:
             except Exception as error:
                 _log.warning("categories or fields are missing: %s", self.note_fault(error))
         if self.is_trapped(envelope):
-            self.learn_from_trap(decision)
+            self.learn_from_trap([decision])
         self.record(decision, envelope, at)
         return decision
 
@@ -132,7 +132,7 @@ class Pipeline:
             override = _TRAP
         if not override:
             override = listed_client(message.delivery, settings)
-            if override or judgement.verdict != "ham":
+            if override or judgement.verdict != "ham" or self.is_trapped(envelope):
                 ties = self._ties(message, envelope, users)
         decision = decide(
             message,
@@ -191,12 +191,13 @@ class Pipeline:
             user_of(recipient, self.settings) in self._traps for recipient in envelope.recipients
         )
 
-    def learn_from_trap(self, decision: Decision) -> None:
-        """As `learn_from_outgoing`. Mail that a rule or a tie has made ham is no spam."""
-        if decision.override and decision.verdict == "ham":
+    def learn_from_trap(self, decisions: Sequence[Decision]) -> None:
+        """As `learn_from_outgoing`. Mail that any of its recipients wants is no spam."""
+        if any(decision.is_wanted for decision in decisions):
             return
+        message = Message(decisions[0].id, *decisions[0].sample)
         try:
-            self.spam_filter.infer(Message(decision.id, *decision.sample), "spam", TRAPPED)
+            self.spam_filter.infer(message, "spam", TRAPPED)
         except Exception as error:
             _log.warning("mail to a trap taught nothing: %s", self.note_fault(error))
 

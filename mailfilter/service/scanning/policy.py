@@ -85,6 +85,7 @@ def decide(
         findings=Findings(),
         points=points,
         override=override,
+        is_wanted=is_wanted,
     )
 
 

@@ -141,7 +141,7 @@ class Scanner:
         for decision in decisions if results else ():
             decision.add_headers(results)
         if self.pipeline.is_trapped(envelope):
-            self._learn(partial(self.pipeline.learn_from_trap, decisions[0]))
+            self._learn(partial(self.pipeline.learn_from_trap, decisions))
         if self.pipeline.annotators:
             await self._annotate([d for d in decisions if d.id and d.verdict != "spam"])
         self.metrics.time_scan(time.perf_counter() - started)
