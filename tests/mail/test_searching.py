@@ -40,5 +40,5 @@ def test_a_copy_stays_inside_its_target():
 
 def test_a_boundary_that_nearly_matches_at_every_byte_is_read_to_the_end():
     half = b"%0A--" * 12_000
-    header = b"Content-Type: multipart/mixed; boundary*=''%bx%b\n\n" % (half[3:], half)
+    header = b"Content-Type: multipart/mixed; boundary*=''%b%%0A-x%b\n\n" % (half, half)
     assert read_view(header + b"hello" + b"\n--" * 8_000_000).text.startswith("hello")
