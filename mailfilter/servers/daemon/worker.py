@@ -22,7 +22,7 @@ from mailfilter.servers.daemon import START_AGAIN
 from mailfilter.servers.daemon.chores import Chores
 from mailfilter.servers.daemon.database_watch import DatabaseWatch
 from mailfilter.servers.daemon.log import write_line
-from mailfilter.servers.daemon.memory import keep_heap_small
+from mailfilter.servers.daemon.memory import keep_heap_small, keep_pandas_out
 from mailfilter.servers.listening import Listener
 from mailfilter.servers.smtp.listener import SmtpListener
 from mailfilter.servers.smtp.route import Route
@@ -69,6 +69,7 @@ class Worker:
     def run(self, settings: Settings, metrics: Metrics) -> None:
         """Serve until SIGTERM, or until the supervisor is gone."""
         keep_heap_small()
+        keep_pandas_out()
         uvloop.run(self._serve(settings, metrics))
 
     async def _serve(self, settings: Settings, metrics: Metrics) -> None:

@@ -192,6 +192,7 @@ class Server(SMTP):
             # Each holds us in a cycle, and with us our buffers until the collector's next round.
             self._smtp_methods.clear()
             self._client_connected_cb = None
+            del self._writer
 
     def _reset_timeout(self, duration: float | None = None) -> None:
         """The gate keeps the time."""

@@ -93,7 +93,9 @@ class _Exchange:
         self._query = secrets.token_bytes(2) + _AFTER_ID + question + _TAKES_LONG_ANSWERS
         self._loop = asyncio.get_running_loop()
         self._sockets: dict[Server, socket.socket] = {}
-        self._replies: asyncio.Queue[tuple[Server, bytes | None]] = asyncio.Queue()
+        # Not a Queue, which takes 3 kB for each of the thousands of questions under way.
+        self._replies: list[tuple[Server, bytes | None]] = []
+        self._news: asyncio.Future[None] | None = None
 
     async def over_udp(self, server: Server) -> tuple[Server, bytes | None]:
         """The next reply of any server asked so far: empty if it is unreachable, None if late."""
@@ -101,11 +103,14 @@ class _Exchange:
             (self._sockets.get(server) or self._connect(server)).send(self._query)
         except OSError:
             return server, b""
-        alarm = self._loop.call_later(_RETRY_SECONDS, self._replies.put_nowait, (server, None))
-        try:
-            return await self._replies.get()
-        finally:
-            alarm.cancel()
+        if not self._replies:
+            self._news = self._loop.create_future()
+            alarm = self._loop.call_later(_RETRY_SECONDS, self._put, server, None)
+            try:
+                await self._news
+            finally:
+                alarm.cancel()
+        return self._replies.pop(0)
 
     async def over_tcp(self, server: Server) -> bytes:
         reader, writer = await asyncio.open_connection(*server)
@@ -137,7 +142,12 @@ class _Exchange:
         except OSError:
             reply = b""
         if not reply or self._is_answered_by(reply):
-            self._replies.put_nowait((server, reply))
+            self._put(server, reply)
+
+    def _put(self, server: Server, reply: bytes | None) -> None:
+        self._replies.append((server, reply))
+        if self._news and not self._news.done():
+            self._news.set_result(None)
 
     def _is_answered_by(self, reply: bytes) -> bool:
         """A server that refuses need not repeat the question."""
