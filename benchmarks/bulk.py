@@ -18,7 +18,6 @@ from statistics import median
 
 from benchmarks import peers
 from benchmarks.frame import parser_for, print_markdown
-from tests.support.mails import message
 
 Seconds = dict[tuple[str, str], float]
 
@@ -32,20 +31,6 @@ OURS = "mailfilter"
 def write_index(path: Path, messages: Sequence[peers.Message]) -> Path:
     path.write_text("".join(f"{message.label} {message.path}\n" for message in messages))
     return path
-
-
-def start_up_mail(folder: Path) -> Path:
-    """Enough to load every compiled function."""
-    mail = [
-        message("spam"),
-        message("ham"),
-        "Content-Type: text/html\n\n<a href=//a.example>a.org é".encode(),
-    ]
-    entries = []
-    for number, raw in enumerate(mail):
-        (path := folder / f"{number}.eml").write_bytes(raw)
-        entries.append(peers.Message("", "ham" if number == 1 else "spam", path))
-    return write_index(folder / "start-up", entries)
 
 
 def command_seconds(*arguments: object) -> float:

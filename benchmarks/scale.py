@@ -19,17 +19,33 @@ from collections.abc import Iterator
 from pathlib import Path
 
 import mailfilter
-from benchmarks.bulk import start_up_mail
+from benchmarks import peers
+from benchmarks.bulk import write_index
 from benchmarks.frame import parser_for, print_markdown
 from benchmarks.timed_command import timed
 from mailfilter.mail.inputs.sources import LABELS, read_index
 from mailfilter.mail.parsing.headers import message_start
 from tests.support.bad_mail import BAD_OR_EMPTY, cap_memory
 from tests.support.command import COMMAND
+from tests.support.mails import message
 
 Mail = list[tuple[str, bytes]]
 
 _TURNS = 5
+
+
+def start_up_mail(folder: Path) -> Path:
+    """Enough to load every compiled function."""
+    mail = [
+        message("spam"),
+        message("ham"),
+        "Content-Type: text/html\n\n<a href=//a.example>a.org é".encode(),
+    ]
+    entries = []
+    for number, raw in enumerate(mail):
+        (path := folder / f"{number}.eml").write_bytes(raw)
+        entries.append(peers.Message("", "ham" if number == 1 else "spam", path))
+    return write_index(folder / "start-up", entries)
 
 
 def copies(mail: Mail, count: int, seed: int) -> Iterator[tuple[str, bytes]]:
