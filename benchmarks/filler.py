@@ -68,6 +68,12 @@ def interleaved(parts: Parts, run: int) -> str:
     return part("\n".join(lines))
 
 
+def as_headers(text: str) -> str:
+    words = re.findall("[!-~]+", text)
+    size = len(words) // 20 + 1
+    return "".join(f"X-Note-{n}: {' '.join(words[n * size :][:size])}\n" for n in range(20))
+
+
 WRAPPINGS: dict[str, Callable[[Parts], str]] = {
     "Visible, in front": lambda p: part(f"{p.filler}\n{p.lure}"),
     "Visible, behind": lambda p: part(f"{p.lure}\n{p.filler}"),
@@ -103,6 +109,7 @@ WRAPPINGS: dict[str, Callable[[Parts], str]] = {
         "mixed", *(part(p.filler[at : at + 1000]) for at in range(0, FILLER, 1000)), part(p.lure)
     ),
     "With good mail's links": page("LINKS FILLER<p>LURE"),
+    "In twenty headers": lambda p: as_headers(p.filler) + part(p.lure),
     "40 kB in front, past the view's limit": lambda p: part(
         f"{(p.filler + p.more_filler) * 3}"[:40_000] + f"\n{p.lure}"
     ),

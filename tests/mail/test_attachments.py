@@ -68,6 +68,7 @@ FILES = {
     "a PDF with no type or name": (UNKNOWN, "", NOTICE),
     "a PDF declared a picture": ("image/jpeg", "a.jpg", NOTICE),
     "a PDF declared text": ("text/plain", "a.PDF", NOTICE),
+    "a PDF declared a page": ("text/html", "a.pdf", NOTICE),
     "text with a PDF's name": ("text/plain", "a.pdf", f"{LURE} {ADDRESS}".encode()),
     "a PDF after other bytes": (UNKNOWN, "a", b"\0" * 900 + NOTICE),
     "a PDF with no table": (UNKNOWN, "a", NOTICE.replace(b"xref", b"oops")),

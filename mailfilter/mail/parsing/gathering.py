@@ -116,6 +116,8 @@ class Gathering:
             texts = self._attached_texts
         if media_type == "text/plain" and not name:
             self._read_plain(part, texts)
+        elif media_type == "text/html" and name and self._note_file(part, name, depth):
+            return  # a file is opened by its name, whatever its type
         elif media_type == "text/html" or name.lower().endswith(_PAGE_ENDINGS):
             self._read_html(part, texts, depth)
         elif is_message(media_type, name) and depth < MAX_DEPTH:

@@ -26,12 +26,15 @@ from mailfilter.models.spam.zones import TEXT_ZONE
 _LOUDEST, _LEAST, _CUT = 3.0, 0.15, 6.0
 _WORDS_A_UNIT = 5
 # Good mail too looks worse without its best words. So the rest must pass the threshold by some
-# doubt, which fades as the weight of the sorted words grows to one that little good mail has.
-_DOUBT, _FULL_WEIGHT = 0.6, 1800
+# doubt, which fades as the weight of what is set aside grows to one that little good mail has.
+_DOUBT, _DOUBT_WITHOUT_HEADERS, _FULL_WEIGHT = 0.6, 1.5, 1800
 _DOUBT_OF_ONE_WORD = 3.0  # a short rest, such as a bare subject, can score anything
-_DOUBT_OF_ONE_HAM = 20.0  # to a model that knows little good mail, any stranger looks bad
+# To a model that knows little good mail, any stranger looks bad, and most of all in the headers.
+_DOUBT_OF_ONE_HAM, _DOUBT_OF_ONE_HAM_WITHOUT_HEADERS = 20.0, 5.0
 _DOUBT_IF_ON_SUBJECT, _ON_SUBJECT = 0.6, 0.75  # filler seldom has this share of the subject's words
 _FULL_HEADERS, _WEIGHT_WITHOUT_HEADERS = 400, 800  # real mail has more characters of headers
+# Filler can stand in headers too. Good mail seldom has more characters of optional ones, or of all.
+_USUAL_OPTIONAL_HEADERS, _USUAL_HEADERS = 2000, 3500
 # How far filler can pull a score down against full headers: the least, and more up to so many
 # characters. Mail that scores lower, as nearly all good mail does, is not looked at again.
 _LEAST_PULL, _MORE_PULL, _FULL_PULL_FROM = 0.6, 1.6, 8000
@@ -42,6 +45,10 @@ _SHARE_COUNTED = 0.25  # of how far the rest passes the threshold: enough to tag
 
 _WORDS = REPRESENTATIONS["words"]
 _BITS = table_bits(_WORDS)
+# Such as a mailing list's, which anybody can copy from good mail.
+_OPTIONAL_HEADER = re.compile(
+    r"^(?!(?:subject|from|reply-to|to|cc|sender|date|message-id|received): ).*\n", re.MULTILINE
+)
 _SUBJECT_WORD = re.compile(r"\w{4,}")
 
 
@@ -62,6 +69,7 @@ def gain_without_filler(model: SpamModel, view: View, score: float, line: float)
     length = len(view.text) + min(len(view.hidden) + len(view.alternative), _MOST_UNSEEN)
     has_headers = len(view.headers) > _FULL_HEADERS
     if has_headers:
+        length += len(view.headers) if len(view.headers) > _USUAL_HEADERS else 0
         pull = _LEAST_PULL + _MORE_PULL * min(length / _FULL_PULL_FROM, 1) ** 2
         may_be_padded = score > line - pull and length > _SHORTEST
     else:
@@ -70,23 +78,31 @@ def gain_without_filler(model: SpamModel, view: View, score: float, line: float)
         return 0.0
     # Hidden text is a candidate too, in case a lure was taken for it.
     words = sort_words(model, f"{view.text}\n{view.hidden}\n{view.alternative}")
+    bare = _OPTIONAL_HEADER.sub("", view.headers)
+    header_filler = max(len(view.headers) - len(bare) - _USUAL_OPTIONAL_HEADERS, 0)
+    words = words._replace(weight=words.weight + header_filler)
     if words.weight < (1 if has_headers else _WEIGHT_WITHOUT_HEADERS):
         return 0.0
-    rests = []
-    if not has_headers or score > line - _PULL_ON_SPAMMY_HEADERS:
-        rests.append(View(view.headers))
+    headers_look_good = has_headers and score <= line - _PULL_ON_SPAMMY_HEADERS
+    headers = bare if headers_look_good or header_filler else view.headers
+    rests = [] if headers_look_good else [View(headers)]
     if words.cuts:
-        rests.append(view._replace(text=words.joined(kept=True), hidden="", alternative=""))
-    excess = _excess(model, rests, words, line) if rests else 0.0
+        kept = words.joined(kept=True)
+        rests.append(view._replace(headers=headers, text=kept, hidden="", alternative=""))
+    excess = _excess(model, rests, words, line, has_headers) if rests else 0.0
     return line + _SHARE_COUNTED * excess - score if excess > 0 else 0.0
 
 
-def _excess(model: SpamModel, rests: list[View], words: SortedWords, line: float) -> float:
+def _excess(
+    model: SpamModel, rests: list[View], words: SortedWords, line: float, has_headers: bool
+) -> float:
     """How far the most spamlike of the rests lies past the line, beyond doubt."""
     table = model.recipe.extract_all(rests)
     first, _, end = table.bounds[-1, 0].tolist()
-    doubt = _DOUBT * max(1 - words.weight / _FULL_WEIGHT, 0)
-    doubt += _DOUBT_OF_ONE_WORD / max(end - first, 1) + _DOUBT_OF_ONE_HAM / model.ham
+    doubt = _DOUBT if has_headers else _DOUBT_WITHOUT_HEADERS
+    doubt *= max(1 - words.weight / _FULL_WEIGHT, 0)
+    doubt += (_DOUBT_OF_ONE_HAM if has_headers else _DOUBT_OF_ONE_HAM_WITHOUT_HEADERS) / model.ham
+    doubt += _DOUBT_OF_ONE_WORD / max(end - first, 1)
     excess = max(model.score_all(table)) - line - doubt
     if excess > 0 and _is_on_subject(words.joined(kept=False), rests[0].subject):
         excess -= _DOUBT_IF_ON_SUBJECT
