@@ -13,7 +13,7 @@ from mailfilter.features.folding import FOLDED, KINDS, room_for_origins
 from mailfilter.features.grams import Representation, hash_windows, occurrences
 from mailfilter.features.weighting.base import Bag
 from mailfilter.mail.view import View
-from mailfilter.models.spam.bagging import table_bits
+from mailfilter.models.spam.feature_tables import table_bits
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.zones import ZONES, Units, end_to_end, units_of, zone_texts
 

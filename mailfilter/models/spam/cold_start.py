@@ -9,7 +9,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from mailfilter.models.spam.bagging import Features
+from mailfilter.models.spam.feature_tables import Features
 from mailfilter.models.spam.model import Lesson, SpamModel
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.tuning import Tuning

@@ -14,8 +14,8 @@ from mailfilter.arrays import Indices
 from mailfilter.compressing import compressed, zstd
 from mailfilter.errors import StoreError
 from mailfilter.features.weighting.base import Bag
-from mailfilter.models.spam.bagging import Features
 from mailfilter.models.spam.calibration import Sign
+from mailfilter.models.spam.feature_tables import Features
 from mailfilter.models.spam.labels import Effect, Label
 from mailfilter.models.spam.memory import Mark
 from mailfilter.models.spam.site import SiteModel

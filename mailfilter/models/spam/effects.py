@@ -10,7 +10,7 @@ import numpy as np
 
 from mailfilter.arrays import Array, Floats
 from mailfilter.jit import jit
-from mailfilter.models.spam.bagging import Features
+from mailfilter.models.spam.feature_tables import Features
 from mailfilter.models.spam.recipe import VERSION
 
 _HEAD = struct.Struct("<Hf")  # the version of the features, and the size of a step

@@ -18,7 +18,7 @@ from mailfilter.features.tokens import token_arrays
 from mailfilter.features.weighting.log_odds import LogOdds
 from mailfilter.jit import jit
 from mailfilter.mail.view import View
-from mailfilter.models.spam.bagging import table_bits
+from mailfilter.models.spam.feature_tables import table_bits
 from mailfilter.models.spam.model import SpamModel
 from mailfilter.models.spam.zones import TEXT_ZONE
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from mailfilter.features.weighting.base import Bag
-from mailfilter.models.spam.bagging import Features
+from mailfilter.models.spam.feature_tables import Features
 
 
 class Lesson(NamedTuple):

@@ -3,7 +3,7 @@
 from typing import Any, Literal, NamedTuple
 
 from mailfilter.arrays import Indices
-from mailfilter.models.spam.bagging import Features
+from mailfilter.models.spam.feature_tables import Features
 from mailfilter.models.spam.memory import Mark
 
 # Where a label came from. People give the first two; the filter infers the others.

@@ -12,10 +12,10 @@ import numpy as np
 from mailfilter.arrays import Floats
 from mailfilter.learners.registry import LEARNERS
 from mailfilter.mail.view import View
-from mailfilter.models.spam.bagging import Features, FeatureTable
 from mailfilter.models.spam.calibration import Calibration, Sign
 from mailfilter.models.spam.clues import Clue, find_clues
 from mailfilter.models.spam.column import Column
+from mailfilter.models.spam.feature_tables import Features, FeatureTable
 from mailfilter.models.spam.hard_cases import HardCases, Lesson
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.tuning import TUNING, Tuning

@@ -11,7 +11,12 @@ from mailfilter.features.weighting.base import Weighting
 from mailfilter.features.weighting.registry import WEIGHTINGS
 from mailfilter.learners.registry import LEARNERS
 from mailfilter.mail.view import View
-from mailfilter.models.spam.bagging import Bagger, Features, FeatureTable, table_bits
+from mailfilter.models.spam.feature_tables import (
+    FeatureExtractor,
+    Features,
+    FeatureTable,
+    table_bits,
+)
 from mailfilter.settings.learning import LearningSettings
 
 # Raise it with any change to the features that a view gives, or to what the tables mean.
@@ -54,11 +59,11 @@ class Recipe:
         return self.extract_all([view]).rows()[0]
 
     def extract_all(self, views: Iterable[View]) -> FeatureTable:
-        return self._bagger.table(views)
+        return self._extractor.table(views)
 
     @cached_property
-    def _bagger(self) -> Bagger:
-        return Bagger([(kind, weighting.uses_counts) for kind, weighting in self.columns])
+    def _extractor(self) -> FeatureExtractor:
+        return FeatureExtractor([(kind, weighting.uses_counts) for kind, weighting in self.columns])
 
 
 def _known(kind: str, name: str, known: Collection[str]) -> str:

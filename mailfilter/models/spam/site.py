@@ -10,9 +10,9 @@ from typing import Any
 from mailfilter.arrays import Floats, Indices
 from mailfilter.mail.sample import Sample
 from mailfilter.models.spam.assessment import Assessment
-from mailfilter.models.spam.bagging import Features
 from mailfilter.models.spam.brakes import Brakes
 from mailfilter.models.spam.evidence import Evidence
+from mailfilter.models.spam.feature_tables import Features
 from mailfilter.models.spam.filler import gain_without_filler
 from mailfilter.models.spam.labels import (
     BULK,

@@ -3,10 +3,10 @@
 from collections.abc import Iterable
 from threading import RLock
 
-from mailfilter.models.spam.bagging import Features
 from mailfilter.models.spam.calibration import Sign
 from mailfilter.models.spam.deltas import Change, Delta
 from mailfilter.models.spam.evidence import NO_EVIDENCE, evidence_slots
+from mailfilter.models.spam.feature_tables import Features
 from mailfilter.models.spam.labels import BULK, Effect, Label, sign_of
 from mailfilter.models.spam.memory import mark_of
 from mailfilter.models.spam.recipe import Recipe

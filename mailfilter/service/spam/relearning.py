@@ -4,7 +4,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mailfilter.mail.stamp import Raw
-from mailfilter.models.spam.bagging import FeatureTable
+from mailfilter.models.spam.feature_tables import FeatureTable
 from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, Effect, Label
 from mailfilter.models.spam.model import Lesson
 from mailfilter.models.spam.recipe import Recipe

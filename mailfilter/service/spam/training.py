@@ -10,7 +10,7 @@ from mailfilter.errors import InputError
 from mailfilter.mail.inputs.sources import LABELS, Labelled
 from mailfilter.mail.reader import Message, read_all
 from mailfilter.mail.stamp import Raw
-from mailfilter.models.spam.bagging import Features, FeatureTable
+from mailfilter.models.spam.feature_tables import Features, FeatureTable
 from mailfilter.service.spam.bulk import LEARNING, work_through
 from mailfilter.service.spam.draft import new_entry
 from mailfilter.service.spam.former_ids import stored_id

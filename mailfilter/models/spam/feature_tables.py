@@ -49,7 +49,7 @@ class FeatureTable(NamedTuple):
         ]
 
 
-class Bagger:
+class FeatureExtractor:
     def __init__(self, columns: Sequence[tuple[Representation, bool]]) -> None:
         """Each column is a representation, and whether its bags need counts."""
         self._counted = [number for number, (_, counted) in enumerate(columns) if counted]
