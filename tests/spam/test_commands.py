@@ -55,7 +55,8 @@ def test_the_last_bulk_label_wins(site):
 def test_train_tells_of_mail_in_both_classes_and_of_files_that_are_no_mail(empty):
     write_folders(folder := empty.folder / "mail", 3)
     (folder / "logo.png").write_bytes(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR")
-    told = empty.run("train", "--spam", folder / "spam", "--ham", folder).output
+    adverts = (folder / "spam").rename(folder / "adverts")  # or --ham would know it for junk
+    told = empty.run("train", "--spam", adverts, "--ham", folder).output
     assert "3 messages given as both spam and ham" in told and "1 empty or not mail" in told
 
 
