@@ -150,11 +150,10 @@ class Repository:
         return True
 
     def mix_if_due(self, offered: int = 1, progress: Progress = iter, processes: int = 1) -> bool:
-        """Rebuild if labels have come a class at a time, after a call that offered so many."""
+        """Rebuild if labels have come a class at a time, after a call that gave so many."""
         with self.reading() as model:
             given, unordered = model.brakes.given, model.unordered
-        growth = unordered - self._orderly
-        if not growth or max(growth, offered) < max(_FEWEST_TO_MIX, given // _GROWTH_TO_MIX):
+        if max(unordered - self._orderly, offered) < max(_FEWEST_TO_MIX, given // _GROWTH_TO_MIX):
             return False
         if not is_out_of_order(self._store.journal):
             self._orderly = unordered

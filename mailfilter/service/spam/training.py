@@ -88,7 +88,7 @@ def train(
             batch = _Batch(store, repository, user)
     tally.extend(batch.commit())
     is_unsolved = tally.labels and repository.draft().model.shared.is_batch
-    offered_in_all = len(tally.labels) + tally.counts.total()
+    offered_in_all = len(tally.labels) + tally.counts.total() if tally.labels else 0
     if not repository.mix_if_due(offered_in_all, progress, processes) and is_unsolved:
         repository.rebuild(None, progress, processes)
     return tally.training()
