@@ -161,7 +161,7 @@ class Soak:
             mail = self.sink.delivered.pop()
             number = int(mail.header("X-Number"))
             self.arrivals[number] += mail.data.endswith(numbered(number))
-            self.counts["Messages with SPF checked"] += b"spf=pass" in mail.data
+            self.counts["Deliveries with SPF checked"] += b"spf=pass" in mail.data
             if self.arrivals[number] == 1 and not self.random.randrange(MESSAGES_A_MOVE):
                 self.move(mail, number)
 
