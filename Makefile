@@ -6,7 +6,7 @@ TRIAL := $(BIN)/mailfilter --db .run/mailfilter.db
 .PHONY: run test test-lowest lint benchmarks deb test-deb clean
 
 run: .venv/.product
-	@echo "Training on the bundled sample. The first run also compiles, for half a minute."
+	@echo "Training on the bundled sample. The first run also compiles, for about a minute."
 	@$(TRIAL) train --spam mailfilter/sample/spam.mbox --ham mailfilter/sample/ham.mbox
 	@echo
 	@echo "Starting the proxy on 127.0.0.1:$(PORT). Ctrl-C stops it. In another terminal, try:"

@@ -7,7 +7,7 @@ from tests.project.release_fixture import RELEASED, observed
 from tests.support.command import run
 
 
-@pytest.mark.parametrize("name", ["format-1"])
+@pytest.mark.parametrize("name", ["format-1", "format-2"])
 def test_a_released_database_opens_whole_and_can_be_rebuilt(name, tmp_path):
     db = tmp_path / "site.db"
     db.write_bytes(lzma.decompress((RELEASED / f"{name}.db.xz").read_bytes()))
