@@ -2,6 +2,7 @@
 
 import io
 import json
+import threading
 import zipfile
 from collections.abc import Mapping
 from typing import Any
@@ -17,6 +18,8 @@ Floats = NDArray[np.float32]
 Indices = NDArray[np.int32]
 
 _FACTS = "facts.json"
+# NumPy reads an array's header with `ast`, which in Python 3.11 fails in two threads at once.
+_loading = threading.Lock()
 
 
 def code_points(text: str) -> NDArray[np.uint32]:
@@ -35,7 +38,7 @@ def pack(facts: Mapping[str, Any], arrays: Mapping[str, Array]) -> bytes:
 def unpack(data: bytes) -> tuple[dict[str, Any], dict[str, Array]]:
     """Undo `pack`. Raises StoreError when a checksum fails."""
     try:
-        with np.load(io.BytesIO(data), allow_pickle=False) as archive:
+        with _loading, np.load(io.BytesIO(data), allow_pickle=False) as archive:
             arrays = dict(archive)
         return json.loads(arrays.pop(_FACTS).tobytes()), arrays
     except (zipfile.BadZipFile, EOFError, KeyError, ValueError) as error:

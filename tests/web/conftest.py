@@ -69,6 +69,7 @@ def daemon(request, trained, sink):
         "web_token": TOKEN,
         "upstream": sink.address,
         "max_message_size": 2_000_000,
+        "decision_days": 30,  # or the first expiry would race the tests that store old decisions
     }
     with ExitStack() as stack:
         db = trained.with_name("site.db")
