@@ -84,7 +84,7 @@ def cpu_seconds(work: Callable[[], object], sink: int) -> float:
     before = peers.descendants()
     work()
     time.sleep(0.2)  # the last decisions are still to be written, and that counts
-    return sum(cpu - before[pid] for pid, cpu in peers.descendants().items() if pid != sink)
+    return sum(cpu - before.get(pid, 0) for pid, cpu in peers.descendants().items() if pid != sink)
 
 
 def shared_out_mib(pid: int) -> float:
