@@ -10,9 +10,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from mailfilter.mail.sample import Sample
-from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, INFERRED, Effect, sign_of
-from mailfilter.models.spam.memory import Remembered
-from mailfilter.models.spam.replay import Place
+from mailfilter.models.spam.labels import (
+    BULK,
+    CORRECTION,
+    GIVEN,
+    INFERRED,
+    Effect,
+    Place,
+    Remembered,
+    sign_of,
+)
 from mailfilter.store.counters import Counters
 from mailfilter.store.database import Database, Row, damaged
 from mailfilter.store.records import loaded_sample

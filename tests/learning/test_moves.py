@@ -5,7 +5,8 @@ import pytest
 import mailfilter
 from mailfilter.mail.reader import read
 from mailfilter.mail.sample import Delivery, Sample
-from mailfilter.models.spam.memory import Memory, Remembered, mark_of
+from mailfilter.models.spam.labels import Remembered
+from mailfilter.models.spam.memory import Memory, mark_of
 from mailfilter.store.store import Store
 from tests.learning.mail import ANN, BOB, CAT, DAN, distinct, novel, written_by
 from tests.support.command import run

@@ -46,3 +46,8 @@ def test_no_pattern_has_a_possessive_group():
     assert [
         path.name for path in sources if re.search(r"\)([*+?]|\{+[\d,]+\}+)\+", path.read_text())
     ] == []
+
+
+def test_commands_that_only_read_the_database_load_no_numerical_library():
+    check = "import sys, mailfilter.store.store; print({'numba', 'numpy'} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", check], text=True) == "set()\n"

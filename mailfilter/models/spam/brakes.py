@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from mailfilter.models.spam.labels import CORRECTION, GIVEN, UNMOVED, Label
-from mailfilter.models.spam.memory import Mark, Memory, Remembered
+from mailfilter.models.spam.labels import CORRECTION, GIVEN, UNMOVED, Label, Mark, Remembered
+from mailfilter.models.spam.memory import Memory
 from mailfilter.models.spam.model import SpamModel
 from mailfilter.models.spam.tuning import Tuning
 

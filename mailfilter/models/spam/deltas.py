@@ -16,8 +16,7 @@ from mailfilter.errors import StoreError
 from mailfilter.features.weighting.base import Bag
 from mailfilter.models.spam.calibration import Sign
 from mailfilter.models.spam.feature_tables import Features
-from mailfilter.models.spam.labels import Effect, Label
-from mailfilter.models.spam.memory import Mark
+from mailfilter.models.spam.labels import Effect, Label, Mark
 from mailfilter.models.spam.site import SiteModel
 
 

@@ -1,14 +1,55 @@
-"""A label as the models take it, and the effect that it had on them."""
+"""A label as the models take it, and the effect that it had on them.
 
-from typing import Any, Literal, NamedTuple
+Light to import: the store needs it, and so commands such as `log` that load no model.
+"""
 
-from mailfilter.arrays import Indices
-from mailfilter.models.spam.feature_tables import Features
-from mailfilter.models.spam.memory import Mark
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+
+if TYPE_CHECKING:
+    from mailfilter.arrays import Indices
+    from mailfilter.models.spam.feature_tables import Features
 
 # Where a label came from. People give the first two; the filter infers the others.
 BULK, CORRECTION = GIVEN = "bulk", "correction"
 ANSWERED, TRAPPED, UNMOVED = INFERRED = "answered", "trapped", "unmoved"
+
+
+class Proof(IntEnum):
+    """What is known of whether a message is from its author. Stored by number."""
+
+    UNCHECKED = 0
+    PROVEN = 1
+    UNPROVEN = 2
+    FAILED = 3
+
+
+class Mark(NamedTuple):
+    sender: int  # a hash of the author's address; 0 if there is none
+    proof: Proof
+    fingerprint: bytes
+
+    def as_json(self) -> list[Any]:
+        return [self.sender, int(self.proof), self.fingerprint.hex()]
+
+    @classmethod
+    def from_json(cls, stored: list[Any]) -> "Mark":
+        return cls(stored[0], Proof(stored[1]), bytes.fromhex(stored[2]))
+
+
+class Remembered(NamedTuple):
+    key: str
+    owner: str
+    y: int
+    mark: Mark
+    corrected_at: float = 0.0  # 0 for any label but a correction
+
+
+class Place(NamedTuple):
+    number: int  # in the journal
+    owner: str
+    label: str
+    origin: str
 
 
 class Label(NamedTuple):
@@ -17,8 +58,8 @@ class Label(NamedTuple):
     y: int  # +1 for spam, -1 for ham
     origin: str
     at: float
-    features: Features
-    evidence: Indices
+    features: "Features"
+    evidence: "Indices"
     mark: Mark | None  # the site's bulk labels need none
 
 

@@ -5,7 +5,6 @@ import re
 import struct
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from enum import IntEnum
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +12,7 @@ import numpy as np
 from mailfilter.arrays import Array
 from mailfilter.features.fingerprints import SIZE, fingerprint, similarities
 from mailfilter.mail.sample import Delivery, Sample
+from mailfilter.models.spam.labels import Mark, Proof, Remembered
 
 _TEXT_COMPARED = 6000
 _SHORT_TEXT = 200
@@ -22,28 +22,6 @@ _EXTENSION = re.compile(r"(?<=.)\+[^@]*")
 # One layout, for a single label and for all at once.
 _FACTS = struct.Struct("=qdbb")
 _COLUMNS = np.dtype([("sender", "i8"), ("corrected_at", "f8"), ("y", "i1"), ("proof", "i1")])
-
-
-class Proof(IntEnum):
-    """What is known of whether a message is from its author. Stored by number."""
-
-    UNCHECKED = 0
-    PROVEN = 1
-    UNPROVEN = 2
-    FAILED = 3
-
-
-class Mark(NamedTuple):
-    sender: int  # a hash of the author's address; 0 if there is none
-    proof: Proof
-    fingerprint: bytes
-
-    def as_json(self) -> list[Any]:
-        return [self.sender, int(self.proof), self.fingerprint.hex()]
-
-    @classmethod
-    def from_json(cls, stored: list[Any]) -> "Mark":
-        return cls(stored[0], Proof(stored[1]), bytes.fromhex(stored[2]))
 
 
 def mark_of(sample: Sample, user: str) -> Mark:
@@ -73,14 +51,6 @@ def _proof(delivery: Delivery) -> Proof:
     if delivery.looks_forged:
         return Proof.FAILED
     return Proof.UNPROVEN if delivery.dmarc else Proof.UNCHECKED
-
-
-class Remembered(NamedTuple):
-    key: str
-    owner: str
-    y: int
-    mark: Mark
-    corrected_at: float = 0.0  # 0 for any label but a correction
 
 
 class Match(NamedTuple):

@@ -9,23 +9,15 @@ import math
 from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from itertools import groupby, takewhile
-from typing import NamedTuple
 
 import numpy as np
 
-from mailfilter.models.spam.labels import ANSWERED, BULK, GIVEN, UNMOVED
+from mailfilter.models.spam.labels import ANSWERED, BULK, GIVEN, UNMOVED, Place
 
 # How far one kind of label may run ahead of the rest, as a share of its number. Mail in order of
 # arrival reaches 0.5 and is learned well.
 _MAX_LEAD = 0.6
 _SHORTEST_RUN = 20  # of one user's labels, to be worth mixing
-
-
-class Place(NamedTuple):
-    number: int  # in the journal
-    owner: str
-    label: str
-    origin: str
 
 
 def replay_order(places: Sequence[Place], mixed_until: float = math.inf) -> list[Place]:

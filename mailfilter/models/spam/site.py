@@ -22,8 +22,10 @@ from mailfilter.models.spam.labels import (
     UNMOVED,
     Effect,
     Label,
+    Mark,
+    Remembered,
 )
-from mailfilter.models.spam.memory import Mark, Match, Memory, Remembered, mark_of
+from mailfilter.models.spam.memory import Match, Memory, mark_of
 from mailfilter.models.spam.model import Judgement, Lesson, SpamModel
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.standings import Standings

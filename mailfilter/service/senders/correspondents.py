@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 
 from mailfilter.mail.sample import Delivery
 from mailfilter.mail.view import View
-from mailfilter.models.spam.memory import Remembered
+from mailfilter.models.spam.labels import Remembered
 from mailfilter.service.scanning.decision import Envelope, Override
 from mailfilter.service.senders.names import domain_name, domain_of, organisation
 from mailfilter.service.users import user_of

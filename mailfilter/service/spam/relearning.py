@@ -5,10 +5,10 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from mailfilter.mail.stamp import Raw
 from mailfilter.models.spam.feature_tables import FeatureTable
-from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, Effect, Label
+from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, Effect, Label, Place
 from mailfilter.models.spam.model import Lesson
 from mailfilter.models.spam.recipe import Recipe
-from mailfilter.models.spam.replay import Place, replay_order
+from mailfilter.models.spam.replay import replay_order
 from mailfilter.models.spam.site import SiteModel
 from mailfilter.service.spam.bulk import LEARNING, work_through
 from mailfilter.service.spam.draft import to_label

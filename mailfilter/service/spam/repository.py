@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 from mailfilter.arrays import unpack
 from mailfilter.errors import StoreError
 from mailfilter.models.spam import deltas, snapshots
-from mailfilter.models.spam.labels import CORRECTION
-from mailfilter.models.spam.memory import Mark, Match, Memory, Remembered
+from mailfilter.models.spam.labels import CORRECTION, Mark, Remembered
+from mailfilter.models.spam.memory import Match, Memory
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.site import SiteModel
 from mailfilter.models.spam.tuning import Tuning

@@ -15,8 +15,8 @@ from mailfilter.mail.stamp import Raw
 from mailfilter.mail.view import View
 from mailfilter.models.spam.assessment import Assessment
 from mailfilter.models.spam.evidence import evidence_slots
-from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, INFERRED
-from mailfilter.models.spam.memory import Remembered, author_mark, mark_of
+from mailfilter.models.spam.labels import BULK, CORRECTION, GIVEN, INFERRED, Remembered
+from mailfilter.models.spam.memory import author_mark, mark_of
 from mailfilter.models.spam.model import Clue, Judgement
 from mailfilter.models.spam.recipe import Recipe
 from mailfilter.models.spam.tuning import TUNING, Tuning
