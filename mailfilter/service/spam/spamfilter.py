@@ -75,13 +75,13 @@ class SpamFilter:
         warm_up(self.repository.configured_recipe())
         self.assess(Sample(View())).packed()
 
-    def judge(self, sample: Sample, user: str = "", settings: Settings | None = None) -> Judgement:
-        """`settings` may have other thresholds than the site's."""
-        return self.assess(sample, user, settings).judgement
+    def judge(self, sample: Sample, user: str = "") -> Judgement:
+        return self.assess(sample, user).judgement
 
     def assess(
         self, sample: Sample, user: str = "", settings: Settings | None = None
     ) -> Assessment:
+        """`settings` may have other thresholds than the site's."""
         with self.repository.reading() as model:
             content, effects = model.shared.score_with_effects(model.recipe.extract(sample.view))
             evidence, recalled = model.evidence_score(evidence_slots(sample.delivery)), None
@@ -189,20 +189,19 @@ class SpamFilter:
         """After one command's corrections, which may be a whole folder of one class."""
         self.repository.mix_if_due(count, progress)
 
-    def infer(self, message: Message, label: str, origin: str, user: str = "") -> bool:
-        """Learn from an answer or a trap, unless a person has spoken. Whether it did."""
+    def infer(self, message: Message, label: str, origin: str, user: str = "") -> None:
+        """Learn from an answer or a trap, unless a person has spoken."""
         journal, settings = self.store.journal, self.settings
         if not settings.decision_days or not is_learnable(message.view):
-            return False
+            return
         stored = stored_sample(message.sample)
         with self.repository.editing() as draft:
             known = journal.labels_on([message.id]).get(message.id, {}).values()
             if any(had == label or whence in GIVEN for had, whence in known):
-                return False
+                return
             entry = new_entry(message.id, user, label, origin, time.time(), stored)
             draft.displace_inferred(journal.inferred_on(message.id), entry)
             draft.add(entry)
-        return True
 
     def settle_some(self, before: float) -> Counter[str] | None:
         """Learn from a little of the unmoved mail that was scanned before a time.
